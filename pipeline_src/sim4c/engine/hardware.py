@@ -1,0 +1,51 @@
+"""Choosing the device and the precision, and setting the process up for speed."""
+
+import ctypes
+import platform
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from sim4c.plan.errors import UserError
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Where tensors live, and whether the large products are taken in bfloat16."""
+
+    device: torch.device = torch.device("cpu")  # noqa: RUF009 (immutable)
+    bfloat16: bool = False
+
+    def autocast(self) -> AbstractContextManager[Any]:
+        return torch.autocast(self.device.type, torch.bfloat16) if self.bfloat16 else nullcontext()
+
+
+def has_native_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is slower than fp32, so mere support is not enough."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise UserError("device=cuda, but PyTorch sees no GPU here: use device=auto or device=cpu")
+    chosen = torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+    bfloat16 = has_native_bfloat16(chosen) if precision == "auto" else precision == "bf16"
+    return Hardware(chosen, bfloat16)
+
+
+def tune_process() -> None:
+    """Process-wide settings. Call before the first tensor operation, so that worker threads inherit them."""
+    # Adam's moments for unused head rows decay into denormals, which a CPU handles very slowly.
+    torch.set_flush_denormal(True)
+    torch.backends.cudnn.benchmark = True
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each large activation goes back to the kernel and is faulted in again next step.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**30)

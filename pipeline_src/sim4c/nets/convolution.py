@@ -1,0 +1,50 @@
+"""A convolution whose second derivative is as fast as its first.
+
+A convolution, its input gradient and its weight gradient are the three derivatives of one trilinear form,
+so each one's gradients are the other two. Stock PyTorch instead takes a second derivative as a convolution
+with the batch and channel axes swapped, for which the CPU has no fast kernel.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+INPUT, WEIGHT, OUTPUT = range(3)
+
+
+class _Derivative(torch.autograd.Function):
+    """The form's derivative by operand `which`. That operand only lends its shape."""
+
+    @staticmethod
+    def forward(context: Any, which: int, geometry: tuple[Any, ...], *operands: Any) -> Tensor:
+        context.which, context.geometry = which, geometry
+        context.save_for_backward(*operands)
+        maps, weight, output = operands
+        if which == OUTPUT:
+            return torch.convolution(maps, weight, None, *geometry)
+        wanted = [which == INPUT, which == WEIGHT, False]
+        return torch.ops.aten.convolution_backward(output, maps, weight, None, *geometry, wanted)[which]
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        operands = list(context.saved_tensors)
+        operands[context.which] = gradient.contiguous(memory_format=torch.channels_last)
+        gradients: list[Tensor | None] = [None] * 3
+        for other in (INPUT, WEIGHT, OUTPUT):
+            if other != context.which and context.needs_input_grad[2 + other]:
+                shape_only = None if other == OUTPUT else operands[other].detach()
+                arguments = [shape_only if index == other else each for index, each in enumerate(operands)]
+                gradients[other] = _Derivative.apply(other, context.geometry, *arguments)
+        return None, None, *gradients
+
+
+class Conv2d(nn.Conv2d):
+    """Has no bias, keeps the size apart from its stride, and computes in its input's precision."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:
+        super().__init__(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        geometry = self.stride, self.padding, self.dilation, False, (0, 0), 1
+        return _Derivative.apply(OUTPUT, geometry, maps, self.weight.to(maps.dtype), None)

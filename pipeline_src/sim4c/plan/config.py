@@ -1,0 +1,106 @@
+"""The configuration: a preset, under the folder's config.yaml, under the command line."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import Field
+
+from sim4c.plan.errors import UserError
+from sim4c.plan.validation import Model, Several, require_known, validate
+
+PACKAGE = Path(__file__).parents[1]
+PROJECT = PACKAGE / "_project" if (PACKAGE / "_project").exists() else PACKAGE.parents[1]
+"""Where the Snakefile and the presets are: inside an installed wheel, or above a checkout's source."""
+CONFIG_FILE = Path("config.yaml")
+MAX_FILE_BYTES = 2**20
+
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Values = dict[str, Any]
+
+
+class Experiment(Model):
+    """Every listed method on every listed data set, once for each seed, `vary` combination and variant."""
+
+    datasets: Several[str]
+    methods: Several[str]
+    seeds: Several[Seed] = [0]
+    settings: Values = {}
+    per_method: dict[str, Values] = {}
+    vary: dict[str, Several[Any]] = {}
+    variants: Several[Values] = [{}]
+    tune: dict[str, Several[Any]] = {}
+    tune_seeds: Several[Seed] = [1000]
+    tune_settings: Values = {}
+
+
+class StudyConfig(Model):
+    settings: Values = {}
+    per_method: dict[str, Values] = {}
+    experiments: dict[str, Experiment] = {}
+
+
+class Config(Model):
+    preset: str = "demo"
+    studies: Several[str] | None = None
+    experiments: Several[str] | None = None
+    datasets: Several[str] | None = None
+    methods: Several[str] | None = None
+    seeds: Several[Seed] | None = None
+    data_dir: str | None = None
+    data_mirror: Annotated[str, Field(pattern="^https?://")] | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    threads: Annotated[int, Field(ge=1, le=1024)] = 1
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 60
+    tracking: bool = True
+    meta_continual: StudyConfig = StudyConfig()
+    replay: StudyConfig = StudyConfig()
+
+
+def load_config(overrides: Values) -> Config:
+    own = merge(read_settings(CONFIG_FILE) if CONFIG_FILE.exists() else {}, overrides)
+    presets = {file.stem: file for file in sorted((PROJECT / "workflow" / "presets").glob("*.yaml"))}
+    preset = str(own.get("preset", "demo"))
+    require_known("preset", [preset], presets)
+    return validate(Config, merge(read_settings(presets[preset]), own))
+
+
+def merge(base: Values, overlay: Values) -> Values:
+    """Mappings merge and lists replace. A null leaves what lies beneath it."""
+    merged = dict(base)
+    for key, value in overlay.items():
+        if isinstance(value, dict):
+            beneath = merged.get(key)
+            merged[key] = merge(beneath if isinstance(beneath, dict) else {}, value)
+        # Snakemake hands `--config` values over as text.
+        elif value not in (None, "null", "None"):
+            merged[key] = value
+    return merged
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, which would drop a setting unnoticed."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        names = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in names[:index]:
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is set twice", problem_mark=key.start_mark)
+        return node
+
+
+def read_settings(file: Path) -> Values:
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{file} is larger than the limit of 1 MiB for a settings file")
+    try:
+        values = yaml.load(file.read_bytes(), _UniqueKeyLoader) or {}
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(f"{file}, line {line}: {error.problem}") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"{file} is not UTF-8 text ({str(error).splitlines()[0]}): save it as UTF-8") from None
+    if not isinstance(values, dict):
+        raise UserError(f"{file} should hold `name: value` lines")
+    return merge({}, values)

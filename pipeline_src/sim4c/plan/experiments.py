@@ -1,0 +1,131 @@
+"""Expanding a study's experiments into runs: one for each method, data set, setting and seed."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sim4c.plan.config import Config, Experiment, StudyConfig, Values
+from sim4c.plan.errors import UserError
+from sim4c.plan.jobs import Candidate, Job
+from sim4c.plan.sources import Sources
+from sim4c.plan.study import Request, Settings, Study
+from sim4c.plan.validation import require_known, validate
+
+MAX_RUNS = 20_000
+
+
+@dataclass(frozen=True)
+class Run:
+    study: str
+    experiment: str
+    dataset: str
+    method: str
+    setting: str
+    """What tells this run from the method's others, as `key=value` pairs."""
+    seed: int
+    departures: Values
+    """The settings that are not the published ones."""
+    jobs: list[Job]
+
+
+def format_setting(values: Values) -> str:
+    def text(value: Any) -> str:
+        if isinstance(value, list):
+            return "/".join(map(text, value))
+        return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
+
+    return " ".join(f"{name}={text(value)}" for name, value in values.items())
+
+
+def _grid(lists: dict[str, list[Any]]) -> list[Values]:
+    return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
+
+
+class StudyPlanner:
+    def __init__(self, name: str, study: Study, config: Config, sources: Sources) -> None:
+        self.name, self.study, self.config, self.sources = name, study, config, sources
+        self.own: StudyConfig = getattr(config, name)
+        self._first_settings: dict[tuple[str, ...], Values] = {}
+        self._check_names()
+
+    def runs(self) -> Iterator[Run]:
+        config = self.config
+        for title, experiment in self.own.experiments.items():
+            for dataset, method in itertools.product(experiment.datasets, experiment.methods):
+                choices = (title, config.experiments), (dataset, config.datasets), (method, config.methods)
+                if all(name in (chosen or [name]) for name, chosen in choices):
+                    yield from self._cell_runs(title, experiment, dataset, method)
+
+    def _cell_runs(self, title: str, experiment: Experiment, dataset: str, method: str) -> Iterator[Run]:
+        base = self._applicable(method, experiment.settings) | experiment.per_method.get(method, {})
+        forced = self._applicable(method, self.own.settings) | self.own.per_method.get(method, {})
+        tune = {
+            name: values for name, values in self._applicable(method, experiment.tune).items() if name not in forced
+        }
+        for varied, variant in itertools.product(_grid(self._applicable(method, experiment.vary)), experiment.variants):
+            given = base | varied | self._applicable(method, variant) | forced
+            settings = self._settings(dataset, method, given)
+            values = settings.model_dump() | dict.fromkeys(tune, "tuned")
+            shown = {name: values[name] for name in varied}
+            first = self._first_settings.setdefault((dataset, method, format_setting(shown)), values)
+            published = self._settings(dataset, method, self._published_choice(given)).model_dump()
+            setting = format_setting(shown | self._differences(values, first))
+            candidates = self._sweep(experiment, dataset, method, given, tune) if tune else []
+            for seed in dict.fromkeys(self.config.seeds or experiment.seeds):
+                jobs = self._jobs(dataset, method, seed, settings, candidates)
+                yield Run(self.name, title, dataset, method, setting, seed, self._differences(values, published), jobs)
+
+    def _sweep(self, experiment: Experiment, dataset: str, method: str, given: Values, tune: Values) -> list[Candidate]:
+        cheaper = given | self._applicable(method, experiment.tune_settings) | {"validation": True}
+        candidates = []
+        for values in _grid(tune):
+            settings = self._settings(dataset, method, cheaper | values)
+            jobs = [self._jobs(dataset, method, seed, settings, [])[-1] for seed in experiment.tune_seeds]
+            candidates.append(Candidate(settings.model_dump(include=set(values)), jobs))
+        return candidates
+
+    def _jobs(self, dataset: str, method: str, seed: int, settings: Settings, candidates: list[Candidate]) -> list[Job]:
+        entry = self.study.methods[method].entry
+        request = Request(dataset, method, entry, seed, settings, self.config.precision, candidates)
+        return self.study.jobs(request, self.sources)
+
+    def _settings(self, dataset: str, method: str, given: Values) -> Settings:
+        spec = self.study.methods[method]
+        published = spec.published | self._applicable(method, self.study.published(dataset, method, given))
+        return validate(spec.model, published | given, f"{self.name}.{method}")
+
+    def _published_choice(self, given: Values) -> Values:
+        return {name: value for name, value in given.items() if name in self.study.cell_settings}
+
+    def _applicable(self, method: str, values: Values) -> Values:
+        fields = self.study.methods[method].model.model_fields
+        return {name: value for name, value in values.items() if name in fields}
+
+    def _differences(self, values: Values, others: Values) -> Values:
+        return {n: value for n, value in values.items() if value != others[n] and n not in self.study.reporting}
+
+    def _check_names(self) -> None:
+        """Every name must be known, and every setting must reach some method."""
+        methods = self.study.methods
+        self._check_settings(self.name, list(methods), [self.own.settings], self.own.per_method)
+        for title, each in self.own.experiments.items():
+            where = f"{self.name}.experiments.{title}"
+            require_known("data set", each.datasets, self.study.datasets, where)
+            require_known("method", each.methods, methods, where)
+            shared = [each.settings, each.vary, each.tune, each.tune_settings, *each.variants]
+            self._check_settings(where, each.methods, shared, each.per_method)
+            if fixed := each.tune.keys() & {*self.study.untunable, *self.study.reporting, *each.vary, "validation"}:
+                raise UserError(f"{where}: {min(fixed)} cannot be tuned; list its values under `vary` alone")
+            lists: list[list[Any]] = [each.datasets, each.methods, each.variants, *each.vary.values()]
+            sweep = math.prod(map(len, [each.tune_seeds, *each.tune.values()]))
+            if math.prod(map(len, lists)) * (len(self.config.seeds or each.seeds) + sweep) > MAX_RUNS:
+                raise UserError(f"{where}: more than the limit of {MAX_RUNS} runs in one experiment")
+
+    def _check_settings(self, where: str, methods: list[str], shared: list[Values], own: dict[str, Values]) -> None:
+        fields = {method: self.study.methods[method].model.model_fields for method in methods}
+        require_known("setting", itertools.chain(*shared), itertools.chain(*fields.values()), where)
+        require_known("method", own, methods, f"{where}.per_method")
+        for method, values in own.items():
+            require_known("setting", values, fields[method], f"{where}.per_method.{method}")

@@ -1,0 +1,87 @@
+"""What a continual learning method has to provide, and what it is given."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from sim4c.engine.state import Stateful
+from sim4c.nets.classifier import Classifier
+from sim4c.replay.benchmark import Batch, Benchmark, Task
+from sim4c.replay.memory import Memory
+
+if TYPE_CHECKING:
+    from sim4c.plan.replay import MemorySettings, ReplaySettings
+
+Forward = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Step:
+    task: Task
+    batch: Batch
+    """The stream's next images, in clean pixels."""
+    following: Callable[[], Batch]
+    """The batch after this one, or this one again at the end of an epoch."""
+
+
+class Method(Stateful, ABC):
+    def __init__(self, settings: ReplaySettings, net: Classifier, benchmark: Benchmark) -> None:
+        self.settings, self.net, self.benchmark, self.present = settings, net, benchmark, benchmark.present
+        self.weights: list[Tensor] = list(net.parameters())
+
+    @abstractmethod
+    def observe(self, step: Step) -> Tensor:
+        """Learn from one batch of the stream, and return the loss."""
+
+    def end_task(self, task: Task) -> None:
+        """Called after a task's last batch, before the evaluation."""
+
+    def training_size(self, task: Task) -> int:
+        return len(task.train)
+
+    def training_batch(self, task: Task, positions: Tensor) -> Batch:
+        """The task's training items at these positions, each below `training_size`."""
+        return self.benchmark.fetch(task.train[positions], task.number)
+
+    def scores(self, inputs: Tensor) -> Tensor:
+        """For each class at evaluation. The largest is the prediction."""
+        return self.net(inputs)
+
+    def gradient(self, loss: Tensor) -> Sequence[Tensor]:
+        return torch.autograd.grad(loss, self.weights)
+
+    @torch.no_grad()
+    def apply(self, gradient: Sequence[Tensor]) -> None:
+        torch._foreach_sub_(self.weights, list(gradient), alpha=self.settings.lr)
+
+    def descend(self, loss: Tensor) -> Tensor:
+        """One step of plain SGD."""
+        self.apply(self.gradient(loss))
+        return loss.detach()
+
+    def passes(self, net: Forward, *batches: Batch) -> Sequence[Tensor]:
+        """Each batch's logits from a pass of its own, or from one for all where that is the same thing."""
+        if self.net.mixes_images:
+            return [net(batch.images) for batch in batches]
+        return net(torch.cat([batch.images for batch in batches])).split([len(batch.labels) for batch in batches])
+
+
+class MemoryMethod(Method):
+    settings: MemorySettings
+
+    def __init__(self, settings: MemorySettings, net: Classifier, benchmark: Benchmark) -> None:
+        super().__init__(settings, net, benchmark)
+        self.memory = Memory(settings.buffer, benchmark.shape, benchmark.classes, benchmark.images.device)
+
+    def random_items(self, task: Task, count: int) -> Batch:
+        return self.training_batch(task, torch.randperm(len(task.train), device=task.train.device)[:count])
+
+
+def join(*batches: Batch) -> Batch:
+    return Batch(torch.cat([batch.images for batch in batches]), torch.cat([batch.labels for batch in batches]))

@@ -1,0 +1,66 @@
+# The committed report: real data, several seeds, up to 90 minutes a study on 2 cores.
+meta_continual:
+  experiments:
+    # Figure 2, at one width and length for all. Each method's rate is chosen on held-out background alphabets.
+    comparison:
+      datasets: [omniglot]
+      methods: [sim4c, anml, oml, oml-improved]
+      seeds: [0, 1, 2]
+      settings:
+        width: 64
+        steps: 4000
+        schedule: cosine
+        heads: [adam, sgd, ncm, lda]
+        orders: [sorted, shuffled]
+        streams: 2
+        adam_rates: &rates [3.0e-4, 1.0e-3, 3.0e-3]
+      tune: {lr: [3.0e-4, 1.0e-3, 3.0e-3]}
+      tune_settings: {steps: 800, classes: 200, heads: [adam], orders: [sorted]}
+    floors:
+      datasets: [omniglot]
+      methods: [untrained, finetune]
+      settings: {width: 64, streams: 1}
+      per_method:
+        untrained: {heads: [adam, sgd, ncm, lda], adam_rates: *rates}
+    # Figure 3A, at the published size.
+    cost:
+      datasets: [omniglot]
+      methods: [sim4c, anml, oml, oml-improved]
+      settings: {measure: cost, steps: 10}
+    # Figure 3B. Narrow, so as to get past the 20,000 steps after which the paper has ANML decay.
+    length:
+      datasets: [omniglot]
+      methods: [sim4c, anml]
+      settings: {width: 32, steps: 28000, snapshots: 7, streams: 1, adam_rates: *rates}
+    # From SiM4C towards ANML, one change at a time.
+    ablation:
+      datasets: [omniglot]
+      methods: [sim4c]
+      seeds: [0, 1]
+      settings: {width: 32, steps: 3000, lr: 3.0e-3, schedule: cosine, heads: [adam, lda], streams: 2, adam_rates: *rates}
+      variants:
+        - {}
+        - {inner_steps: 10}
+        - {second_order: false}
+        - {unseen: 0}
+        - {reset_random: 0}
+        - {reset_random: 0, reset_own: false}
+        - {gate: true}
+        - {adapt: all}
+    record:
+      datasets: [omniglot]
+      methods: [octant]
+      seeds: [0, 1, 2]
+      settings: {heads: [lda, ncm], orders: [sorted, shuffled]}
+    record_parts:
+      datasets: [omniglot]
+      methods: [octant]
+      settings: {steps: 1200}
+      variants:
+        - {}
+        - {resize: lanczos}
+        - {views: 1}
+        - {symmetries: false, views: 1}
+        - {distortion: 0}
+        - {margin: 0}
+        - {objective: sim4c}

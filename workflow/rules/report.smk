@@ -1,0 +1,9 @@
+rule report_study:
+    """Turn one study's result files into claims, tables and figures."""
+    input:
+        lambda wildcards: plan.results(wildcards.study),
+    output:
+        "work/reports/{study}/{key}/part.json",
+    localrule: True
+    shell:
+        "{PYTHON:q} -m sim4c.report.build work/reports/{wildcards.study}/{wildcards.key}"
