@@ -32,3 +32,10 @@ meta_continual:
     lr: null
   per_method: {}   # such as {sim4c: {inner_lr: 0.05}}
   experiments: {}  # your own, in the form of the presets'
+
+replay:
+  settings:
+    lr: null
+    epochs: null
+  per_method: {}
+  experiments: {}

@@ -64,3 +64,29 @@ meta_continual:
         - {distortion: 0}
         - {margin: 0}
         - {objective: sim4c}
+
+replay:
+  experiments:
+    table_1_pairs:
+      datasets: &mnist [p-mnist, r-mnist]
+      methods: [er, er+sim4c, der, der+sim4c, derpp, derpp+sim4c, derpp+average]
+      seeds: [0, 1, 2, 3, 4]
+      vary: &buffers {buffer: [200, 500]}
+    table_1:
+      datasets: *mnist
+      methods: [joint, sgd, gem, agem, fdr, gss, hal]
+      seeds: [0, 1, 2]
+      vary: *buffers
+    plugin_ablation:
+      about: How to read Algorithm 2, on a validation split of the training images. The plug-in's defaults come from here.
+      datasets: [p-mnist]
+      methods: [er, er+sim4c, derpp, derpp+sim4c]
+      seeds: [1000, 1001]
+      settings: {validation: true, evaluate: last, future: next, losses: mean, second_order: true, inner_scale: 1}
+      variants:
+        - {}
+        - {future: augmented, losses: sum}
+        - {future: augmented}
+        - {future: split}
+        - {second_order: false}
+        - {inner_scale: 0.25}

@@ -8,8 +8,8 @@ rule meta_train:
         "work/jobs/{id}/log.txt",
     wildcard_constraints:
         id=plan.todo("meta_train"),
-    threads: plan.config.threads
     priority: 2
+    threads: plan.config.threads
     shell:
         RUN_JOB
 
@@ -24,8 +24,8 @@ rule meta_test:
         "work/jobs/{id}/log.txt",
     wildcard_constraints:
         id=plan.todo("meta_test"),
-    threads: plan.config.threads
     priority: 1
+    threads: plan.config.threads
     shell:
         RUN_JOB
 
@@ -40,7 +40,7 @@ rule measure_step_cost:
         "work/jobs/{id}/log.txt",
     wildcard_constraints:
         id=plan.todo("meta_cost"),
-    threads: plan.config.threads
     priority: 0
+    threads: plan.config.threads
     shell:
         RUN_JOB

@@ -7,3 +7,12 @@ rule report_study:
     localrule: True
     shell:
         "{PYTHON:q} -m sim4c.report.build work/reports/{wildcards.study}/{wildcards.key}"
+
+
+rule version_results:
+    """Copy finished jobs to where DVC versions them, and write its metrics."""
+    input:
+        plan.report_parts,
+    localrule: True
+    shell:
+        "{PYTHON:q} -m sim4c.report.versioned {input:q}"

@@ -22,6 +22,8 @@ Values = dict[str, Any]
 class Experiment(Model):
     """Every listed method on every listed data set, once for each seed, `vary` combination and variant."""
 
+    about: str = ""
+    """A sentence for the report."""
     datasets: Several[str]
     methods: Several[str]
     seeds: Several[Seed] = [0]

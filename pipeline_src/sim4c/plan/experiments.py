@@ -2,8 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sim4c.plan.config import Config, Experiment, StudyConfig, Values
@@ -23,11 +24,25 @@ class Run:
     dataset: str
     method: str
     setting: str
-    """What tells this run from the method's others, as `key=value` pairs."""
+    """Where this run differs from the method's first in the plan, as `key=value` pairs."""
     seed: int
     departures: Values
     """The settings that are not the published ones."""
     jobs: list[Job]
+
+
+@dataclass(frozen=True)
+class _Cell:
+    """The runs that differ only in their seed."""
+
+    title: str
+    dataset: str
+    method: str
+    given: Values
+    tune: Values
+    settings: Settings
+    label: str
+    departures: Values
 
 
 def format_setting(values: Values) -> str:
@@ -37,6 +52,10 @@ def format_setting(values: Values) -> str:
         return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
 
     return " ".join(f"{name}={text(value)}" for name, value in values.items())
+
+
+def _narrowed(names: Iterable[str], chosen: list[str] | None) -> list[str]:
+    return [name for name in names if not chosen or name in chosen]
 
 
 def _grid(lists: dict[str, list[Any]]) -> list[Values]:
@@ -51,31 +70,36 @@ class StudyPlanner:
         self._check_names()
 
     def runs(self) -> Iterator[Run]:
-        config = self.config
-        for title, experiment in self.own.experiments.items():
-            for dataset, method in itertools.product(experiment.datasets, experiment.methods):
-                choices = (title, config.experiments), (dataset, config.datasets), (method, config.methods)
-                if all(name in (chosen or [name]) for name, chosen in choices):
-                    yield from self._cell_runs(title, experiment, dataset, method)
-
-    def _cell_runs(self, title: str, experiment: Experiment, dataset: str, method: str) -> Iterator[Run]:
-        base = self._applicable(method, experiment.settings) | experiment.per_method.get(method, {})
-        forced = self._applicable(method, self.own.settings) | self.own.per_method.get(method, {})
-        tune = {
-            name: values for name, values in self._applicable(method, experiment.tune).items() if name not in forced
-        }
-        for varied, variant in itertools.product(_grid(self._applicable(method, experiment.vary)), experiment.variants):
-            given = base | varied | self._applicable(method, variant) | forced
-            settings = self._settings(dataset, method, given)
-            values = settings.model_dump() | dict.fromkeys(tune, "tuned")
-            shown = {name: values[name] for name in varied}
-            first = self._first_settings.setdefault((dataset, method, format_setting(shown)), values)
-            published = self._settings(dataset, method, self._published_choice(given)).model_dump()
-            setting = format_setting(shown | self._differences(values, first))
-            candidates = self._sweep(experiment, dataset, method, given, tune) if tune else []
+        # Variants that differ only in settings that a method lacks are one cell for it.
+        cells = {(cell.title, cell.dataset, cell.method, cell.label): cell for cell in self._cells()}
+        for cell in cells.values():
+            experiment, where = self.own.experiments[cell.title], (cell.dataset, cell.method)
+            candidates = self._sweep(experiment, *where, cell.given, cell.tune) if cell.tune else []
             for seed in dict.fromkeys(self.config.seeds or experiment.seeds):
-                jobs = self._jobs(dataset, method, seed, settings, candidates)
-                yield Run(self.name, title, dataset, method, setting, seed, self._differences(values, published), jobs)
+                jobs = self._jobs(*where, seed, cell.settings, candidates)
+                yield Run(self.name, cell.title, *where, cell.label, seed, cell.departures, jobs)
+
+    def _cells(self) -> Iterator[_Cell]:
+        config = self.config
+        for title in _narrowed(self.own.experiments, config.experiments):
+            experiment = self.own.experiments[title]
+            chosen = _narrowed(experiment.datasets, config.datasets), _narrowed(experiment.methods, config.methods)
+            for dataset, method in itertools.product(*chosen):
+                own = partial(self._applicable, method)
+                base = own(experiment.settings) | experiment.per_method.get(method, {})
+                forced = own(self.own.settings) | self.own.per_method.get(method, {})
+                tune = {name: values for name, values in own(experiment.tune).items() if name not in forced}
+                for varied, variant in itertools.product(_grid(own(experiment.vary)), experiment.variants):
+                    yield self._cell(title, dataset, method, base | varied | own(variant) | forced, [*varied], tune)
+
+    def _cell(self, title: str, dataset: str, method: str, given: Values, varied: list[str], tune: Values) -> _Cell:
+        settings = self._settings(dataset, method, given)
+        values = settings.model_dump() | dict.fromkeys(tune, "tuned")
+        place = {name: values[name] for name in sorted(self.study.cell_settings) if values.get(name)}
+        first = self._first_settings.setdefault((dataset, method, format_setting(place)), values)
+        label = format_setting(place | {name: values[name] for name in varied} | self._differences(values, first))
+        departures = self._differences(values, self._settings(dataset, method, place).model_dump())
+        return _Cell(title, dataset, method, given, tune, settings, label, departures)
 
     def _sweep(self, experiment: Experiment, dataset: str, method: str, given: Values, tune: Values) -> list[Candidate]:
         cheaper = given | self._applicable(method, experiment.tune_settings) | {"validation": True}
@@ -95,9 +119,6 @@ class StudyPlanner:
         spec = self.study.methods[method]
         published = spec.published | self._applicable(method, self.study.published(dataset, method, given))
         return validate(spec.model, published | given, f"{self.name}.{method}")
-
-    def _published_choice(self, given: Values) -> Values:
-        return {name: value for name, value in given.items() if name in self.study.cell_settings}
 
     def _applicable(self, method: str, values: Values) -> Values:
         fields = self.study.methods[method].model.model_fields

@@ -168,14 +168,14 @@ METHODS = {
 
 def _jobs(request: Request, sources: Sources) -> list[Job]:
     settings: MetaContinualSettings = request.settings
-    if settings.classes > (limit := TEST_CLASSES[request.dataset]):
-        raise UserError(f"classes: {request.dataset} has too few for {settings.classes}; the nearest is {limit}")
     data = sources.prepare(request.dataset, settings.image_size, settings.resize)
     testing = {"steps": 0, "snapshots": 1} | settings.model_dump()
     measure = testing.pop("measure", "accuracy")
     training = {name: testing[name] for name in testing if name == "validation" or name not in MetaTesting.model_fields}
     if measure == "cost":
         return [request.job("meta_cost", "sim4c.meta_continual.cost:run", training, "cost", data=data)]
+    if settings.classes > (limit := TEST_CLASSES[request.dataset]):
+        raise UserError(f"classes: {request.dataset} has too few for {settings.classes}; the nearest is {limit}")
     train = request.job("meta_train", "sim4c.meta_continual.pretrain:run", training, "train", data=data)
     return [
         train,

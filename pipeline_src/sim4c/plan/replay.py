@@ -58,6 +58,11 @@ class DerppSettings(DerSettings):
     beta: Weight = 0.5
 
 
+class AveragedSettings(DerppSettings):
+    horizon: Count = 500
+    """The running average of the weights spans about this many steps."""
+
+
 class LookAheadSettings(RehearsalSettings):
     future: Literal["augmented", "next", "split"] = "next"
     """The current batch augmented again, the stream's next batch, or the current batch's second half."""
@@ -137,6 +142,7 @@ METHODS = {
     "der+sim4c": _method("sim4c:DerWithSiM4C", DerLookAheadSettings),
     "derpp": _method("der:DarkReplayPlus", DerppSettings),
     "derpp+sim4c": _method("sim4c:DerppWithSiM4C", DerppLookAheadSettings),
+    "derpp+average": _method("averaged:AveragedDarkReplay", AveragedSettings),
     "er-ace": _method("er_ace:AsymmetricReplay", RehearsalSettings),
     "mer": _method("mer:MetaReplay", MerSettings),
     "la-maml": _method("la_maml:LookAheadMaml", LaMamlSettings),

@@ -41,7 +41,3 @@ def copy_finished(source: Path, target: Path) -> None:
         if not (folder / RESULT).exists():
             for file in sorted(result.parent.glob("[!.]*"), key=lambda file: file == result):
                 copy_file(file, folder / file.name)
-
-
-if __name__ == "__main__":
-    copy_finished(RESULTS, VERSIONED)

@@ -11,7 +11,7 @@ from typing import Any
 from sim4c.plan import meta_continual, replay
 from sim4c.plan.config import PACKAGE, PROJECT, Config, Values, load_config
 from sim4c.plan.errors import UserError
-from sim4c.plan.experiments import Run, StudyPlanner
+from sim4c.plan.experiments import Run, StudyPlanner, format_setting
 from sim4c.plan.files import write_json
 from sim4c.plan.jobs import Job, digest
 from sim4c.plan.sources import SNAPSHOT, Sources
@@ -65,8 +65,12 @@ class Plan:
     def manifest(self, study: str) -> dict[str, Any]:
         """All that the report and the MLflow mirror know of the plan."""
         settings = {job.id: run.setting for run in reversed(self.runs[study]) for job in run.jobs}
+        for candidate in (candidate for job in self.study_jobs[study] for candidate in job.candidates):
+            for job in _with_needs(candidate.jobs):
+                settings.setdefault(job.id, format_setting(candidate.values))
         return {
             "study": study,
+            "about": {title: each.about for title, each in getattr(self.config, study).experiments.items()},
             "preset": self.config.preset,
             "runs": [vars(run) | {"jobs": [job.folder.as_posix() for job in run.jobs]} for run in self.runs[study]],
             "jobs": [

@@ -37,12 +37,19 @@ class GradientSelection(ExperienceReplay):
             self.slot_scores[len(memory) : len(memory) + room] = batch_score
             memory.append(Batch(batch.images[:room], batch.labels[:room]))
         elif batch_score < 1:
-            slots = torch.multinomial(self.slot_scores + TINY, min(len(item_scores), memory.capacity))
-            old, new = self.slot_scores[slots], item_scores[: len(slots)]
-            rows = (torch.rand(len(slots)) * (old + new) < old).nonzero()[:, 0]
-            self.slot_scores[slots[rows]] = new[rows]
-            memory.write(dict(zip(slots[rows].tolist(), rows.tolist(), strict=True)), batch)
+            memory.write(self.replacements(item_scores), batch)
         return loss
+
+    def replacements(self, item_scores: Tensor) -> dict[int, int]:
+        """Each new image challenges a stored one, drawn by score, and wins more often the less alike it is."""
+        rows_by_slot = {}
+        for row, (score, draw) in enumerate(
+            zip(item_scores.tolist(), torch.rand(len(item_scores)).tolist(), strict=True)
+        ):
+            slot = int(torch.multinomial(self.slot_scores + TINY, 1))
+            if draw * (float(self.slot_scores[slot]) + score) < self.slot_scores[slot]:
+                self.slot_scores[slot], rows_by_slot[slot] = score, row
+        return rows_by_slot
 
     def similarities(self, batch: Batch) -> tuple[float, Tensor]:
         """One plus the largest cosine with a few stored images: of the batch's gradient, and of each image's."""

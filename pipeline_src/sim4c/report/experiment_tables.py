@@ -1,0 +1,52 @@
+"""The table that any experiment gets, a user's own included: its rows, each set against the first."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from sim4c.report.names import title
+from sim4c.report.part import Part
+from sim4c.report.verdicts import paired_difference, spread
+
+
+def budget(rows: pd.DataFrame) -> str:
+    first, seeds = rows.iloc[0], rows["seed"].nunique()
+    parts = first["caveat"], first["departures"] or "published settings", f"{seeds} seed{'s' * (seeds > 1)}"
+    return "; ".join(filter(None, parts))
+
+
+def experiment_table(
+    part: Part, rows: pd.DataFrame, about: str, group: list[str], column: Callable[[pd.Series], str]
+) -> None:
+    """`rows` are final accuracies. Rows are compared within a `group`, and `column` names a measurement's column."""
+    name = rows["experiment"].iloc[0]
+    rows = rows.assign(column=[column(row) for _, row in rows.iterrows()])
+    common = [
+        pair for pair in rows["departures"].iloc[0].split() if all(pair in each.split() for each in rows["departures"])
+    ]
+    table = []
+    for _, members in rows.groupby(group, sort=False):
+        cells = [cell for _, cell in members.groupby(["method", "variant"], sort=False)]
+        lead = cells[0]["column"].iloc[0]
+        for cell in cells:
+            first = cell.iloc[0]
+            changes = dict.fromkeys(first["variant"].split())
+            line = {
+                "Data": title(first["dataset"]) if rows["dataset"].nunique() > 1 else "",
+                "Method": title(first["method"]),
+                "Setting": " ".join(
+                    pair
+                    for pair in changes
+                    if pair not in common and not all(pair in each.split() for each in rows["variant"])
+                ),
+                "Chosen on validation": first["chosen"],
+            }
+            line |= dict.fromkeys(rows["column"], "") | {key: spread(each) for key, each in cell.groupby("column")}
+            difference = paired_difference(*(each[each["column"] == lead] for each in (cell, cells[0])))
+            line[f"Difference ({lead})"] = "" if cell is cells[0] else str(difference)
+            table.append(
+                line | {"Seeds": str(cell["seed"].nunique()), "Seconds": f"{cell['training_seconds'].mean():.0f}"}
+            )
+    shared = f" All rows: {' '.join(common)}." if common else ""
+    caption = f"{about} Accuracy in percent; differences are from the first comparable row, with 95% intervals.{shared}"
+    part.table(name, name.replace("_", " ").capitalize(), caption.strip(), table)

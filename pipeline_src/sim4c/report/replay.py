@@ -1,0 +1,110 @@
+"""The replay study's part of the report."""
+
+from typing import Any
+
+import pandas as pd
+
+from sim4c.report import replay_claims as claims
+from sim4c.report import replay_figures as figures
+from sim4c.report.experiment_tables import experiment_table
+from sim4c.report.names import METHODS, title
+from sim4c.report.part import Part
+from sim4c.report.records import Row
+from sim4c.report.summary import distinct_runs, result_of
+from sim4c.report.verdicts import spread
+
+REFERENCE_BUGS = {
+    "hal": "HAL's reference code loses its hindsight step and uses a reservoir for its ring buffer",
+    "icarl": "iCaRL's reference code lacked a ReLU in its features and corrupted its exemplars",
+    "fdr": "FDR's reference code ignores its tuned weight, so ours defaults to the 1 that was in effect",
+}
+TRANSFER = {
+    "backward_transfer": "Backward transfer",
+    "forward_transfer": "Forward transfer",
+    "forgetting": "Forgetting",
+}
+
+
+def measurements(result: dict[str, Any]) -> list[Row]:
+    settings = result["settings"]
+    scenarios = ["class-il", "task-il"] if settings["scenario"] == "split" else ["domain-il"]
+    rows = result["rows"] or [{"metric": "accuracy", "value": None, "scenario": scenario} for scenario in scenarios]
+    matrices = {row["scenario"]: row["value"] for row in rows if row["metric"] == "matrix"}
+    return [
+        row
+        | {"where": {"scenario": row["scenario"]} if len(scenarios) > 1 else {}}
+        | {"buffer": settings.get("buffer", 0), "matrix": matrices.get(row["scenario"])}
+        for row in rows
+        if row["metric"] != "matrix"
+    ]
+
+
+def describe(part: Part, records: pd.DataFrame, results: pd.DataFrame, about: dict[str, str]) -> None:
+    online = records["variant"].str.contains("online=true")
+    caveats = records["caveat"].map(lambda caveat: f" ({caveat})" if caveat and caveat != "stand-in data" else "")
+    records = records.assign(
+        Method=records["method"].map(title),
+        column=records["dataset"].map(title)
+        + caveats
+        + " "
+        + records["scenario"].map(title)
+        + online.map({True: ", one pass", False: ""}),
+        main=records["variant"].str.fullmatch(r"(buffer=\d+)? ?(online=true)?"),
+        place=records["method"].map({method: place for place, method in enumerate(METHODS)}),
+    )
+    main = distinct_runs(records[records["main"]]).sort_values(["buffer", "place"], kind="stable")
+    accuracy = main[main["metric"] == "accuracy"]
+    gains = claims.gains(accuracy, results)
+    claims.describe(part, accuracy, gains, results)
+    _table_1(part, accuracy, results)
+    claims.gains_table(part, gains)
+    figures.gains(part, gains)
+    figures.time_and_accuracy(part, accuracy)
+    figures.matrices(part, accuracy)
+    _transfer_table(part, main)
+    for experiment, rows in records[records["metric"] == "accuracy"].groupby("experiment", sort=False):
+        if not rows["main"].all():
+            experiment_table(part, rows, about[experiment], ["dataset", "buffer"], lambda row: title(row["scenario"]))
+    lead = accuracy[accuracy["column"] == accuracy["column"].iloc[0]] if len(accuracy) else accuracy
+    for method, rows in lead.dropna(subset="value").groupby("method", sort=False):
+        if method.removesuffix("+sim4c") in ("er", "derpp"):
+            part.headline[method] = round(rows[rows["buffer"] == rows["buffer"].min()]["value"].mean(), 2)
+
+
+def _row_start(buffer: int, method: str) -> dict[str, str]:
+    return {"Buffer": str(buffer or ""), "Method": title(method) + " †" * (method in REFERENCE_BUGS)}
+
+
+def _table_1(part: Part, accuracy: pd.DataFrame, results: pd.DataFrame) -> None:
+    table = []
+    for (buffer, method), rows in accuracy.groupby(["buffer", "method"], sort=False):
+        line = _row_start(buffer, method)
+        for column, cell in rows.groupby("column", sort=False):
+            result = result_of(results, cell)
+            figure = f"{result['published']:.2f}" + f" ± {result['published_std']:.2f}" * pd.notna(
+                result["published_std"]
+            )
+            line[column] = spread(cell, 2)
+            line[f"Published: {column}"] = f"{figure}, {result['verdict']}" if pd.notna(result["published"]) else ""
+        table.append(line | {"Seeds": str(rows["seed"].nunique())})
+    table = [{name: line[name] for name in sorted(line, key=lambda name: name == "Seeds")} for line in table]
+    notes = "; ".join(note for method, note in REFERENCE_BUGS.items() if method in set(accuracy["method"]))
+    caption = "Final accuracy in percent, averaged over tasks." + f" † Built as its paper describes: {notes}." * bool(
+        notes
+    )
+    part.table("table-1", "Table 1: measured and published", caption, table)
+
+
+def _transfer_table(part: Part, main: pd.DataFrame) -> None:
+    rows = main[main["metric"].isin(list(TRANSFER)) & (main["scenario"] != "task-il")].dropna(subset="value")
+    table = [
+        {"Data": column, **_row_start(buffer, method)}
+        | {name: spread(cell[cell["metric"] == metric]) for metric, name in TRANSFER.items()}
+        for (column, buffer, method), cell in rows.sort_values("column", kind="stable").groupby(
+            ["column", "buffer", "method"], sort=False
+        )
+    ]
+    caption = (
+        "In points. Forward transfer is measured against the untrained network. A figure that is undefined is empty."
+    )
+    part.table("transfer", "Transfer and forgetting", caption, table)

@@ -1,0 +1,109 @@
+"""Small data sets and in-process jobs."""
+
+import copy
+import pkgutil
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+
+from sim4c.data.imageset import PREPARED_FILE, TEST, TRAIN, ImageSet
+from sim4c.engine.context import Context
+from sim4c.engine.hardware import Hardware
+from sim4c.engine.monitor import FileMonitor
+from sim4c.plan import replay
+from sim4c.replay.train import Stream
+
+CPU = torch.device("cpu")
+
+
+@cache
+def blobs(classes, each, size, channels=1):
+    """Each class is a fixed coarse pattern under noise."""
+    random = np.random.default_rng(0)
+    patterns = np.kron(random.random((classes, 1, channels, 4, 4)) < 0.5, np.ones((size // 4, size // 4)))
+    images = 200 * patterns + random.integers(55, size=(classes, each, channels, size, size))
+    return images.astype(np.uint8).reshape(-1, channels, size, size), np.arange(classes).repeat(each)
+
+
+def characters(size=28, classes=24, tested=8):
+    images, labels = blobs(classes, 20, size)
+    parts = np.where(labels < classes - tested, TRAIN, TEST).astype(np.uint8)
+    return ImageSet(images, labels, parts, [f"alphabet{label // 4:03}/{label}" for label in range(classes)])
+
+
+def pictures(channels=1):
+    images, labels = blobs(10, 30, 8, channels)
+    parts = np.where(np.arange(len(labels)) % 3, TRAIN, TEST).astype(np.uint8)
+    return ImageSet(images, labels, parts, list("0123456789"))
+
+
+def replay_settings(method, dataset="s-digits", **changes):
+    spec = replay.METHODS[method]
+    given = {"buffer": 20, "width": 12, "batch": 8, "replay_batch": 6, "anchor_steps": 3} | changes
+    values = spec.published | replay.published(dataset, method, given) | given
+    assert changes.keys() <= spec.model.model_fields.keys()
+    return spec.model(**{name: value for name, value in values.items() if name in spec.model.model_fields})
+
+
+def stream(method, dataset="s-digits", seed=0, **changes):
+    torch.manual_seed(seed)
+    settings = replay_settings(method, dataset, **changes)
+    kind = pkgutil.resolve_name(replay.METHODS[method].entry)
+    return Stream(pictures(len(settings.mean)), kind, settings, seed, Hardware())
+
+
+def advance(process, steps=None, start=0):
+    for index in range(start, process.starts[-1] if steps is None else steps):
+        process.step(index)
+    return process
+
+
+def flat(tensors):
+    return torch.cat([tensor.detach().flatten() for tensor in tensors])
+
+
+def twin(method):
+    """A copy of a replay method that shares nothing that it learns."""
+    other = copy.copy(method)
+    other.net = copy.deepcopy(method.net)
+    other.weights = list(other.net.parameters())
+    return other
+
+
+class Interrupted(Exception):
+    pass
+
+
+class BreakingMonitor(FileMonitor):
+    """Checkpoints after every `every` steps, and then dies."""
+
+    def __init__(self, folder, every):
+        super().__init__("test", folder, CPU, 0)
+        self.left = every
+
+    def wants_checkpoint(self):
+        self.left -= 1
+        return self.left == 0
+
+    def checkpoint(self, state):
+        super().checkpoint(state)
+        raise Interrupted
+
+
+def run_stage(run, folder, settings, entry, data, break_every=-1, seed=0, **inputs):
+    """Run a stage as the job runner would, restarting it after each break. Returns its outcome and its starts."""
+    data.save(folder / "data" / PREPARED_FILE)
+    (folder / "out").mkdir()
+    for starts in range(1, 1000):
+        torch.manual_seed(seed)
+        monitor = BreakingMonitor(folder, break_every)
+        values, folders = SimpleNamespace(**settings), {"data": folder / "data", **inputs}
+        try:
+            return run(
+                Context(values, seed, pkgutil.resolve_name(entry), folders, folder / "out", Hardware(), monitor)
+            ), starts
+        except Interrupted:
+            continue
+    raise AssertionError("the stage makes no progress between restarts")

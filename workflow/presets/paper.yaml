@@ -1,0 +1,77 @@
+# The published protocols in full. Needs a GPU or a cluster.
+meta_continual:
+  experiments:
+    comparison:
+      about: Five models and five streams for each method, as its authors ran it.
+      datasets: [omniglot]
+      methods: [sim4c, anml, oml, oml-improved]
+      seeds: &five [0, 1, 2, 3, 4]
+      settings: {heads: [adam, sgd, ncm, lda], orders: [sorted, shuffled]}
+      per_method:
+        sim4c: {snapshots: 20}
+    floors:
+      about: No pre-training. Fine-tuning changes the whole network.
+      datasets: [omniglot]
+      methods: [untrained, finetune]
+      seeds: *five
+    cost:
+      datasets: [omniglot]
+      methods: [sim4c, anml, oml, oml-improved]
+      settings: {measure: cost, steps: 100}
+    length:
+      about: ANML for as long as SiM4C, for Figure 3B.
+      datasets: [omniglot]
+      methods: [anml]
+      seeds: *five
+      settings: {steps: 100000, snapshots: 20}
+    ablation:
+      about: From SiM4C towards ANML, one change at a time.
+      datasets: [omniglot]
+      methods: [sim4c]
+      seeds: *five
+      settings: {heads: [adam, sgd, ncm, lda], orders: [sorted, shuffled], snapshots: 20}
+      variants:
+        - {}
+        - {snapshots: 1, inner_steps: 10}
+        - {snapshots: 1, second_order: false}
+        - {snapshots: 1, unseen: 0}
+        - {snapshots: 1, reset_random: 0}
+        - {snapshots: 1, reset_random: 0, reset_own: false}
+        - {snapshots: 1, gate: true}
+        - {snapshots: 1, adapt: all}
+    record:
+      about: Our own recipe, which has its own network and augmentation.
+      datasets: [omniglot]
+      methods: [octant]
+      seeds: *five
+      settings: {heads: [lda, ncm], orders: [sorted, shuffled]}
+
+replay:
+  experiments:
+    table_1:
+      datasets: [s-cifar10, s-tiny-imagenet, p-mnist, r-mnist, s-mnist]
+      methods: [joint, sgd, er, er+sim4c, agem, fdr, der, der+sim4c, derpp, derpp+sim4c, er-ace, mer, la-maml]
+      seeds: &ten [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+      vary: &buffers {buffer: [200, 500, 5120]}
+    # The published table leaves these out on Tiny-ImageNet, for their cost.
+    table_1_costly:
+      datasets: [s-cifar10, p-mnist, r-mnist, s-mnist]
+      methods: [gem, gss, hal]
+      seeds: *ten
+      vary: *buffers
+    table_1_icarl:
+      datasets: [s-cifar10, s-tiny-imagenet, s-mnist]
+      methods: [icarl]
+      seeds: *ten
+      vary: *buffers
+    ours:
+      datasets: [p-mnist, r-mnist]
+      methods: [derpp+average]
+      seeds: *ten
+      vary: *buffers
+    one_pass:
+      datasets: [s-cifar10, s-tiny-imagenet]
+      methods: [joint, er, er+sim4c, fdr, derpp, derpp+sim4c]
+      seeds: *ten
+      settings: {online: true}
+      vary: *buffers
