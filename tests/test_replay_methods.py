@@ -13,6 +13,7 @@ from sim4c.replay.benchmark import Batch
 from sim4c.replay.item_gradients import item_gram
 from sim4c.replay.method import Step, join
 from sim4c.replay.methods.icarl import herd
+from sim4c.replay.plain import PlainDarkReplay
 
 RESNET = {"network": "resnet18", "width": 2, "augment": True, "mean": [0.5] * 3, "std": [0.3] * 3}
 
@@ -113,6 +114,14 @@ class TestUpdates:
             objective(moved(method.net, 1e-7 * direction)) - objective(moved(method.net, -1e-7 * direction))
         ) / 2e-7
         torch.testing.assert_close(update(method, step) @ direction, slope, rtol=1e-5, atol=1e-7)
+
+    @pytest.mark.parametrize("name", ["derpp", "derpp+sim4c"])
+    @pytest.mark.parametrize("network", [{}, RESNET], ids=["mlp", "resnet"])
+    def test_the_fast_path_equals_the_plain_form(self, name, network):
+        fast = advance(stream(name, **network), 4)
+        plain = stream(name, **network)
+        plain.method = PlainDarkReplay(plain.method)
+        torch.testing.assert_close(fast.method.net.state_dict(), advance(plain, 4).method.net.state_dict())
 
     def test_agem_removes_only_the_conflicting_part(self):
         method, step = in_third_task("agem")

@@ -13,6 +13,9 @@ from sim4c.plan.errors import UserError
 BENCHMARKS = {
     "sim4c-step": "sim4c.bench.meta_continual:sim4c_step",
     "meta-test": "sim4c.bench.meta_continual:meta_test",
+    "derpp-pmnist": "sim4c.bench.replay:derpp_pmnist",
+    "derpp-sim4c-pmnist": "sim4c.bench.replay:derpp_sim4c_pmnist",
+    "resnet-step": "sim4c.bench.replay:resnet_step",
 }
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

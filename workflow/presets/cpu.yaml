@@ -1,8 +1,8 @@
 # The committed report: real data, several seeds, up to 90 minutes a study on 2 cores.
 meta_continual:
   experiments:
-    # Figure 2, at one width and length for all. Each method's rate is chosen on held-out background alphabets.
     comparison:
+      about: One width and length for all. Each method's rate is chosen on held-out background alphabets.
       datasets: [omniglot]
       methods: [sim4c, anml, oml, oml-improved]
       seeds: [0, 1, 2]
@@ -17,6 +17,7 @@ meta_continual:
       tune: {lr: [3.0e-4, 1.0e-3, 3.0e-3]}
       tune_settings: {steps: 800, classes: 200, heads: [adam], orders: [sorted]}
     floors:
+      about: No pre-training. Fine-tuning changes the whole network.
       datasets: [omniglot]
       methods: [untrained, finetune]
       settings: {width: 64, streams: 1}
@@ -27,13 +28,13 @@ meta_continual:
       datasets: [omniglot]
       methods: [sim4c, anml, oml, oml-improved]
       settings: {measure: cost, steps: 10}
-    # Figure 3B. Narrow, so as to get past the 20,000 steps after which the paper has ANML decay.
     length:
+      about: The runs of Figure 3B. They are narrow, to get past the 20,000 steps after which the paper has ANML decay.
       datasets: [omniglot]
       methods: [sim4c, anml]
       settings: {width: 32, steps: 28000, snapshots: 7, streams: 1, adam_rates: *rates}
-    # From SiM4C towards ANML, one change at a time.
     ablation:
+      about: From SiM4C towards ANML, one change at a time.
       datasets: [omniglot]
       methods: [sim4c]
       seeds: [0, 1]
@@ -48,11 +49,13 @@ meta_continual:
         - {gate: true}
         - {adapt: all}
     record:
+      about: Our own recipe. Unlike the published protocol, it has its own network, cropping and augmentation.
       datasets: [omniglot]
       methods: [octant]
       seeds: [0, 1, 2]
       settings: {heads: [lda, ncm], orders: [sorted, shuffled]}
     record_parts:
+      about: Octant at a quarter of its length, with one part changed at a time.
       datasets: [omniglot]
       methods: [octant]
       settings: {steps: 1200}

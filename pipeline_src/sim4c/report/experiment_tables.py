@@ -11,7 +11,7 @@ from sim4c.report.verdicts import paired_difference, spread
 
 def budget(rows: pd.DataFrame) -> str:
     first, seeds = rows.iloc[0], rows["seed"].nunique()
-    parts = first["caveat"], first["departures"] or "published settings", f"{seeds} seed{'s' * (seeds > 1)}"
+    parts = first["caveat"], first["departures"] or "default settings", f"{seeds} seed{'s' * (seeds > 1)}"
     return "; ".join(filter(None, parts))
 
 
@@ -44,9 +44,7 @@ def experiment_table(
             line |= dict.fromkeys(rows["column"], "") | {key: spread(each) for key, each in cell.groupby("column")}
             difference = paired_difference(*(each[each["column"] == lead] for each in (cell, cells[0])))
             line[f"Difference ({lead})"] = "" if cell is cells[0] else str(difference)
-            table.append(
-                line | {"Seeds": str(cell["seed"].nunique()), "Seconds": f"{cell['training_seconds'].mean():.0f}"}
-            )
+            table.append(line | {"Seeds": str(cell["seed"].nunique())})
     shared = f" All rows: {' '.join(common)}." if common else ""
     caption = f"{about} Accuracy in percent; differences are from the first comparable row, with 95% intervals.{shared}"
     part.table(name, name.replace("_", " ").capitalize(), caption.strip(), table)

@@ -32,7 +32,7 @@ def accuracy(part: Part, main: pd.DataFrame, results: pd.DataFrame) -> None:
         if (rows := adam.get(method)) is None:
             part.claim(claim, figure, "", "", "not run")
             continue
-        ours = f"{spread(rows)} at {rows['classes'].iloc[0]:.0f} classes"
+        ours = spread(rows)
         part.claim(claim, figure, ours, budget(rows), result_of(results, rows)["verdict"] or "not comparable")
     for method in BASELINES:
         if {"sim4c", method} <= adam.keys():
@@ -95,5 +95,5 @@ def beyond(part: Part, main: pd.DataFrame) -> None:
         )
         claim = "Ours: Octant, with its own network and augmentation, halves the best published error"
         part.claim(
-            claim, f"{record:g} (GeMCL)", spread(rows), f"{minutes:.1f} min of pre-training; {len(rows)} seeds", verdict
+            claim, f"{record:g} (GeMCL)", spread(rows), f"{minutes:.1f} min of pre-training; {budget(rows)}", verdict
         )

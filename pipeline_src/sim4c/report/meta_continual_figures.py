@@ -35,7 +35,8 @@ def curves(part: Part, dataset: str, rows: pd.DataFrame, results: pd.DataFrame) 
         axis.set(title=name, xlabel="Classes learned", ylabel="Accuracy (%)", ylim=(-2, 102))
     shared_legend(figure, axes)
     caption = (
-        "Accuracy on all classes so far, each method with its own first head. Bands are one standard deviation over "
+        "Accuracy on all classes so far, with each method's default head: Adam, or LDA for Octant. "
+        "Bands are one standard deviation over "
         "seeds. Hollow arrows on the right mark published figures, which come from the full training budget."
     )
     part.figure(f"{dataset}-figure-2", f"Figure 2: accuracy as classes accumulate ({title(dataset)})", caption, figure)

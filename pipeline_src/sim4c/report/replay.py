@@ -14,9 +14,9 @@ from sim4c.report.summary import distinct_runs, result_of
 from sim4c.report.verdicts import spread
 
 REFERENCE_BUGS = {
-    "hal": "HAL's reference code loses its hindsight step and uses a reservoir for its ring buffer",
-    "icarl": "iCaRL's reference code lacked a ReLU in its features and corrupted its exemplars",
-    "fdr": "FDR's reference code ignores its tuned weight, so ours defaults to the 1 that was in effect",
+    "hal": "HAL follows its paper; the reference code loses the hindsight step and the ring buffer.",
+    "icarl": "iCaRL follows its paper; the reference code lacked a ReLU and corrupted its exemplars.",
+    "fdr": "FDR's reference code ignores its tuned weight, so ours has the weight of 1 that was in effect.",
 }
 TRANSFER = {
     "backward_transfer": "Backward transfer",
@@ -78,7 +78,7 @@ def _row_start(buffer: int, method: str) -> dict[str, str]:
 def _table_1(part: Part, accuracy: pd.DataFrame, results: pd.DataFrame) -> None:
     table = []
     for (buffer, method), rows in accuracy.groupby(["buffer", "method"], sort=False):
-        line = _row_start(buffer, method)
+        line = _row_start(buffer, method) | {"Seeds": str(rows["seed"].nunique())}
         for column, cell in rows.groupby("column", sort=False):
             result = result_of(results, cell)
             figure = f"{result['published']:.2f}" + f" ± {result['published_std']:.2f}" * pd.notna(
@@ -86,12 +86,9 @@ def _table_1(part: Part, accuracy: pd.DataFrame, results: pd.DataFrame) -> None:
             )
             line[column] = spread(cell, 2)
             line[f"Published: {column}"] = f"{figure}, {result['verdict']}" if pd.notna(result["published"]) else ""
-        table.append(line | {"Seeds": str(rows["seed"].nunique())})
-    table = [{name: line[name] for name in sorted(line, key=lambda name: name == "Seeds")} for line in table]
-    notes = "; ".join(note for method, note in REFERENCE_BUGS.items() if method in set(accuracy["method"]))
-    caption = "Final accuracy in percent, averaged over tasks." + f" † Built as its paper describes: {notes}." * bool(
-        notes
-    )
+        table.append(line)
+    notes = " ".join(note for method, note in REFERENCE_BUGS.items() if method in set(accuracy["method"]))
+    caption = "Final accuracy in percent, averaged over tasks." + f" † {notes}" * bool(notes)
     part.table("table-1", "Table 1: measured and published", caption, table)
 
 

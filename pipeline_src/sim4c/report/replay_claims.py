@@ -83,4 +83,4 @@ def _own_method(part: Part, rows: pd.DataFrame, results: pd.DataFrame) -> None:
             verdict = paired_difference(cell, cell.assign(value=best["published"])).verdict
             claim = f"Ours: averaged DER++ beats the best published figure on {title(dataset)}, {setting}"
             figure = f"{best['published']:.2f} ({title(best['method'])})"
-            part.claim(claim, figure, spread(cell, 2), budget(cell).replace("published", "default"), verdict)
+            part.claim(claim, figure, spread(cell, 2), budget(cell), verdict)

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from sim4c.report.names import METHODS
 
-COLOURS = sns.color_palette("colorblind")
+# Reordered so that neighbours, which are often compared, differ most.
+COLOURS = [sns.color_palette("colorblind")[index] for index in (0, 1, 2, 4, 3, 7, 5, 9, 6, 8)]
 MARKERS = "osD^vPX<>ph*"
 
 
