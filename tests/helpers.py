@@ -12,7 +12,8 @@ from sim4c.data.imageset import PREPARED_FILE, TEST, TRAIN, ImageSet
 from sim4c.engine.context import Context
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.monitor import FileMonitor
-from sim4c.plan import replay
+from sim4c.meta_continual import meta_test, pretrain
+from sim4c.plan import meta_continual, replay
 from sim4c.replay.train import Stream
 
 CPU = torch.device("cpu")
@@ -107,3 +108,20 @@ def run_stage(run, folder, settings, entry, data, break_every=-1, seed=0, **inpu
         except Interrupted:
             continue
     raise AssertionError("the stage makes no progress between restarts")
+
+
+SMALL_META = {"width": 4, "outputs": 10, "steps": 4, "classes": 6, "streams": 2, "curve_points": 2, "shots": 3}
+
+
+def meta_job(method, **changes):
+    spec = meta_continual.METHODS[method]
+    values = spec.published | SMALL_META | {"remember": 4, "batch": 8, "adam_rates": [1e-3, 1e-2]} | changes
+    settings = spec.model(**{name: value for name, value in values.items() if name in spec.model.model_fields})
+    return {"steps": 0, "snapshots": 1} | settings.model_dump(), spec.entry
+
+
+def both_stages(folder, method, data=None, break_every=-1, **changes):
+    settings, entry = meta_job(method, **changes)
+    data = data or characters(settings["image_size"])
+    run_stage(pretrain.run, folder / "train", settings, entry, data, break_every)
+    return run_stage(meta_test.run, folder / "test", settings, entry, data, break_every, trunk=folder / "train/out")[0]

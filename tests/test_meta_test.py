@@ -8,10 +8,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NearestCentroid
 from torch import nn
 
-from helpers import CPU, characters, flat, run_stage
+from helpers import CPU, both_stages, characters, flat
 from sim4c.data.augment import distort
 from sim4c.data.imageset import PREPARED_FILE, TEST, ImageSet
-from sim4c.meta_continual import meta_test, pretrain
 from sim4c.meta_continual.classes import load_pools
 from sim4c.meta_continual.heads import ClassMeans, GradientHead, StreamingLda, WholeNetwork
 from sim4c.meta_continual.plain import PlainHead
@@ -19,22 +18,6 @@ from sim4c.meta_continual.stream import draw_classes, extract_features, learn_st
 from sim4c.nets.embedding_trunk import EmbeddingTrunk
 from sim4c.nets.instance_trunk import InstanceTrunk
 from sim4c.plan.meta_continual import METHODS
-
-SMALL = {"width": 4, "outputs": 10, "steps": 4, "classes": 6, "streams": 2, "curve_points": 2, "shots": 3}
-
-
-def job(method, **changes):
-    spec = METHODS[method]
-    values = spec.published | SMALL | {"remember": 4, "batch": 8, "adam_rates": [1e-3, 1e-2]} | changes
-    settings = spec.model(**{name: value for name, value in values.items() if name in spec.model.model_fields})
-    return {"steps": 0, "snapshots": 1} | settings.model_dump(), spec.entry
-
-
-def both_stages(folder, method, data=None, break_every=-1, **changes):
-    settings, entry = job(method, **changes)
-    data = data or characters(settings["image_size"])
-    run_stage(pretrain.run, folder / "train", settings, entry, data, break_every)
-    return run_stage(meta_test.run, folder / "test", settings, entry, data, break_every, trunk=folder / "train/out")[0]
 
 
 def clusters(classes=6, each=12, features=5):

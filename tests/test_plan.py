@@ -64,7 +64,8 @@ def test_an_edit_to_meta_testing_trains_nothing(edit):
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [
-        ({"device": "cpu", "threads": 2, "checkpoint_seconds": 1, "data_dir": ".", "methods": ["anml"]}, set()),
+        ({"device": "cpu", "threads": 2, "checkpoint_seconds": 1, "data_dir": ".", "methods": ["oml"]}, set()),
+        ({"device": "cpu", "methods": ["anml"]}, {("meta_cost", "anml")}),
         ({"meta_continual": {"per_method": {"oml": {"streams": 9}}}}, {("meta_test", "oml")}),
         ({"meta_continual": {"per_method": {"oml": {"lr": 1}}}}, {("meta_train", "oml"), ("meta_test", "oml")}),
         ({"replay": {"settings": {"margin": 0.1}}, "studies": "replay"}, {("replay", "gem")}),

@@ -49,6 +49,7 @@ def experiment(**fields):
         (experiment(settings={"online": True, "epochs": 2}), "needs epochs=1"),
         (experiment(methods=["gem"], settings={"buffer": 3}), "buffer is too small to share out; the nearest is 5"),
         (experiment(methods=["icarl"], datasets=["p-digits"]), "iCaRL needs new classes"),
+        (experiment(tune={"lr": [1, 2]}, variants=[{"lr": 3}]), "lr is both set and tuned"),
         (experiment(tune={"buffer": [1, 2]}), "buffer cannot be tuned"),
         (experiment(vary={"lr": [1] * 200, "batch": [1] * 200}), "more than the limit of 20000 runs"),
     ],

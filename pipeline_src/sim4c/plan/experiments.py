@@ -24,7 +24,7 @@ class Run:
     dataset: str
     method: str
     setting: str
-    """Where this run differs from the method's first in the plan, as `key=value` pairs."""
+    """What tells this run from the method's others, as `key=value` pairs."""
     seed: int
     departures: Values
     """The settings that are not the published ones."""
@@ -41,12 +41,18 @@ class _Cell:
     given: Values
     tune: Values
     settings: Settings
-    label: str
+    values: Values
+    """The settings, with its grid in place of each tuned one."""
+    family: tuple[str, ...]
+    """Cells of one family are labelled by how they differ from its published one, or else from its first."""
+    shown: Values
     departures: Values
 
 
 def format_setting(values: Values) -> str:
     def text(value: Any) -> str:
+        if isinstance(value, list) and value[0] == "tuned":
+            return f"tuned({text(value[1:])})"
         if isinstance(value, list):
             return "/".join(map(text, value))
         return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
@@ -66,18 +72,21 @@ class StudyPlanner:
     def __init__(self, name: str, study: Study, config: Config, sources: Sources) -> None:
         self.name, self.study, self.config, self.sources = name, study, config, sources
         self.own: StudyConfig = getattr(config, name)
-        self._first_settings: dict[tuple[str, ...], Values] = {}
         self._check_names()
 
     def runs(self) -> Iterator[Run]:
         # Variants that differ only in settings that a method lacks are one cell for it.
-        cells = {(cell.title, cell.dataset, cell.method, cell.label): cell for cell in self._cells()}
-        for cell in cells.values():
+        cells = {(cell.title, cell.dataset, cell.method, repr(cell.values)): cell for cell in self._cells()}.values()
+        references: dict[tuple[str, ...], Values] = {}
+        for cell in sorted(cells, key=lambda cell: bool(cell.departures)):
+            references.setdefault(cell.family, cell.values)
+        for cell in cells:
             experiment, where = self.own.experiments[cell.title], (cell.dataset, cell.method)
+            label = format_setting(cell.shown | self._differences(cell.values, references[cell.family]))
             candidates = self._sweep(experiment, *where, cell.given, cell.tune) if cell.tune else []
             for seed in dict.fromkeys(self.config.seeds or experiment.seeds):
                 jobs = self._jobs(*where, seed, cell.settings, candidates)
-                yield Run(self.name, cell.title, *where, cell.label, seed, cell.departures, jobs)
+                yield Run(self.name, cell.title, *where, label, seed, cell.departures, jobs)
 
     def _cells(self) -> Iterator[_Cell]:
         config = self.config
@@ -94,12 +103,13 @@ class StudyPlanner:
 
     def _cell(self, title: str, dataset: str, method: str, given: Values, varied: list[str], tune: Values) -> _Cell:
         settings = self._settings(dataset, method, given)
-        values = settings.model_dump() | dict.fromkeys(tune, "tuned")
+        values = settings.model_dump() | {name: ["tuned", *grid] for name, grid in tune.items()}
         place = {name: values[name] for name in sorted(self.study.cell_settings) if values.get(name)}
-        first = self._first_settings.setdefault((dataset, method, format_setting(place)), values)
-        label = format_setting(place | {name: values[name] for name in varied} | self._differences(values, first))
         departures = self._differences(values, self._settings(dataset, method, place).model_dump())
-        return _Cell(title, dataset, method, given, tune, settings, label, departures)
+        place |= {"validation": True} if settings.validation else {}
+        family = dataset, method, format_setting(place), values.get("measure", "")
+        shown = place | {name: values[name] for name in varied}
+        return _Cell(title, dataset, method, given, tune, settings, values, family, shown, departures)
 
     def _sweep(self, experiment: Experiment, dataset: str, method: str, given: Values, tune: Values) -> list[Candidate]:
         cheaper = given | self._applicable(method, experiment.tune_settings) | {"validation": True}
@@ -112,7 +122,7 @@ class StudyPlanner:
 
     def _jobs(self, dataset: str, method: str, seed: int, settings: Settings, candidates: list[Candidate]) -> list[Job]:
         entry = self.study.methods[method].entry
-        request = Request(dataset, method, entry, seed, settings, self.config.precision, candidates)
+        request = Request(dataset, method, entry, seed, settings, self.config, candidates)
         return self.study.jobs(request, self.sources)
 
     def _settings(self, dataset: str, method: str, given: Values) -> Settings:
@@ -139,6 +149,10 @@ class StudyPlanner:
             self._check_settings(where, each.methods, shared, each.per_method)
             if fixed := each.tune.keys() & {*self.study.untunable, *self.study.reporting, *each.vary, "validation"}:
                 raise UserError(f"{where}: {min(fixed)} cannot be tuned; list its values under `vary` alone")
+            if fixed := each.tune.keys() & set(
+                itertools.chain(each.settings, *each.variants, *each.per_method.values())
+            ):
+                raise UserError(f"{where}: {min(fixed)} is both set and tuned; keep one of the two")
             lists: list[list[Any]] = [each.datasets, each.methods, each.variants, *each.vary.values()]
             sweep = math.prod(map(len, [each.tune_seeds, *each.tune.values()]))
             if math.prod(map(len, lists)) * (len(self.config.seeds or each.seeds) + sweep) > MAX_RUNS:

@@ -173,6 +173,8 @@ def _jobs(request: Request, sources: Sources) -> list[Job]:
     measure = testing.pop("measure", "accuracy")
     training = {name: testing[name] for name in testing if name == "validation" or name not in MetaTesting.model_fields}
     if measure == "cost":
+        # Here the machine is what is measured, so it belongs in the key.
+        training |= request.config.model_dump(include={"device", "threads"})
         return [request.job("meta_cost", "sim4c.meta_continual.cost:run", training, "cost", data=data)]
     if settings.classes > (limit := TEST_CLASSES[request.dataset]):
         raise UserError(f"classes: {request.dataset} has too few for {settings.classes}; the nearest is {limit}")
@@ -187,6 +189,6 @@ STUDY = Study(
     tuple(TEST_CLASSES),
     METHODS,
     _jobs,
-    reporting=frozenset({"heads", "orders", "streams", "curve_points", "snapshots", "measure", "sgd_rates"}),
+    reporting=frozenset({"heads", "orders", "streams", "curve_points", "snapshots", "measure"}),
     untunable=frozenset({"image_size", "resize", "network", "classes", "shots"}),
 )

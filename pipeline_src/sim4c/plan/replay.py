@@ -175,7 +175,7 @@ def _tuned() -> Values:
 
 def published(dataset: str, method: str, given: Values) -> Values:
     """SiM4C takes its base method's settings, and another buffer size those of the nearest published one."""
-    chosen = {name: given[name] for name in ("buffer", "online") if name in given}
+    chosen = {name: given[name] for name in ("buffer", "online", "batch") if name in given}
     cell = validate(MemorySettings, BENCHMARKS[dataset] | {"epochs": 1} | chosen, f"replay.{method}")
     column = min(range(3), key=lambda index: abs(math.log(PUBLISHED_BUFFERS[index] / cell.buffer)))
     tuned = _tuned().get(dataset, {}).get(method.partition("+")[0], {})
@@ -192,6 +192,8 @@ def _jobs(request: Request, sources: Sources) -> list[Job]:
         raise UserError(f"{where}: tasks must divide the {classes} classes; the nearest is {nearest}")
     if not {len(settings.mean), len(settings.std)} <= {1, channels}:
         raise UserError(f"{where}: mean and std need one value, or one for each of the {channels} channels")
+    if settings.network == "resnet18" and source == "digits":
+        raise UserError(f"{where}: 8 x 8 images are too small for network=resnet18; the nearest is 'mlp'")
     smallest = {"icarl": classes, **dict.fromkeys(("gem", "agem", "fdr", "hal"), settings.tasks)}
     if values.get("buffer", 1) < smallest.get(request.method, 1):
         raise UserError(f"{where}: buffer is too small to share out; the nearest is {smallest[request.method]}")

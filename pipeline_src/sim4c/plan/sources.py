@@ -102,7 +102,8 @@ class Sources:
         if not self.data_dir:
             return SNAPSHOT[name] if name in SNAPSHOT and SNAPSHOT[name].exists() else None
         present = {path.name.lower(): path for path in self.data_dir.iterdir()}
-        for folder in (name, f"{name}.safetensors", *source.other_folders):
+        snapshot = [SNAPSHOT[name].name] if name in SNAPSHOT else []
+        for folder in (name, *snapshot, *source.other_folders):
             if folder in present:
                 return present[folder]
         raise UserError(

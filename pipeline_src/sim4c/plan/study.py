@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from sim4c.plan.config import Values
+from sim4c.plan.config import Config, Values
 from sim4c.plan.jobs import Candidate, Job
 from sim4c.plan.sources import Sources
 from sim4c.plan.validation import Model
@@ -32,7 +32,7 @@ class Request:
     entry: str
     seed: int
     settings: Any
-    precision: str
+    config: Config
     candidates: list[Candidate]
 
     def job(self, stage: str, entry: str, settings: Values, suffix: str = "", **inputs: Job) -> Job:
@@ -47,7 +47,7 @@ class Request:
             settings,
             self.entry,
             self.seed,
-            self.precision,
+            self.config.precision,
             inputs,
             candidates,
         )

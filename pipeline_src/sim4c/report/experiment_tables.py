@@ -6,6 +6,7 @@ import pandas as pd
 
 from sim4c.report.names import title
 from sim4c.report.part import Part
+from sim4c.report.summary import distinct_runs
 from sim4c.report.verdicts import paired_difference, spread
 
 
@@ -20,6 +21,7 @@ def experiment_table(
 ) -> None:
     """`rows` are final accuracies. Rows are compared within a `group`, and `column` names a measurement's column."""
     name = rows["experiment"].iloc[0]
+    rows = distinct_runs(rows)
     rows = rows.assign(column=[column(row) for _, row in rows.iterrows()])
     common = [
         pair for pair in rows["departures"].iloc[0].split() if all(pair in each.split() for each in rows["departures"])
@@ -43,8 +45,8 @@ def experiment_table(
             }
             line |= dict.fromkeys(rows["column"], "") | {key: spread(each) for key, each in cell.groupby("column")}
             difference = paired_difference(*(each[each["column"] == lead] for each in (cell, cells[0])))
-            line[f"Difference ({lead})"] = "" if cell is cells[0] else str(difference)
+            line[f"Difference ({lead})"] = "" if cell is cells[0] or first["diverged"] else str(difference)
             table.append(line | {"Seeds": str(cell["seed"].nunique())})
     shared = f" All rows: {' '.join(common)}." if common else ""
-    caption = f"{about} Accuracy in percent; differences are from the first comparable row, with 95% intervals.{shared}"
+    caption = f"{about} Accuracy in percent, and the difference from each group's first row (95% interval).{shared}"
     part.table(name, name.replace("_", " ").capitalize(), caption.strip(), table)

@@ -12,6 +12,7 @@ from sim4c.report.experiment_tables import experiment_table
 from sim4c.report.names import title
 from sim4c.report.part import Part
 from sim4c.report.records import Row
+from sim4c.report.summary import distinct_runs
 
 PLACE = ("metric", "head", "order", "pool", "step", "classes")
 
@@ -52,18 +53,23 @@ def describe(part: Part, records: pd.DataFrame, results: pd.DataFrame, about: di
     records = records.assign(Method=records["method"].map(title))
     for flag in ("curve", "lead"):
         records[flag] = records[flag].eq(True) if flag in records else False
+    # Of the heads that lead a method's experiments, the first stands for the method.
+    leading = records[records["lead"] & (records["variant"] == "")].groupby(["dataset", "method"])
+    for name in ("head", "order"):
+        records["lead"] &= leading[name].transform("first").reindex(records.index) == records[name]
     for dataset, rows in records.groupby("dataset", sort=False):
         accuracy = rows[rows["metric"] == "accuracy"]
         final, history = accuracy[accuracy["final"]], accuracy[accuracy["history"]]
         main = final[final["variant"] == ""].drop_duplicates(["method", "setting", "seed"])
         cost = rows[rows["metric"].isin(["step_ms", "peak_memory_mb", "parameters"])]
+        cost = cost[cost["variant"] == cost.groupby("method")["variant"].transform("first")]
         claims.accuracy(part, main, results)
         claims.cost(part, cost)
         claims.length(part, history)
         claims.beyond(part, main)
-        for method, each in main[main["lead"]].dropna(subset="value").groupby("method", sort=False):
+        for method, each in main[main["lead"] & ~main["diverged"]].groupby("method", sort=False):
             part.headline[method] = round(each["value"].mean(), 2)
-        figures.curves(part, dataset, rows[rows["curve"] & rows["lead"] & (rows["variant"] == "")], results)
+        figures.curves(part, dataset, distinct_runs(rows[rows["curve"] & rows["lead"]]), results)
         figures.heads(part, dataset, main)
         figures.cost(part, dataset, cost)
         figures.length(part, dataset, history)

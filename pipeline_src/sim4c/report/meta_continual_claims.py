@@ -67,7 +67,9 @@ def length(part: Part, history: pd.DataFrame) -> None:
     for (method, _), rows in history.query("pool == 'test'").groupby(["method", "variant"], sort=False):
         if method not in ("sim4c", "anml"):
             continue
-        curve = rows.groupby("step")["value"].mean()
+        curve = rows.groupby("step")["value"].mean().dropna()
+        if curve.empty:
+            continue
         decays = curve.max() - curve.iloc[-1] > SMALLEST_TOLERANCE
         ours = f"best {curve.max():.1f}; {curve.iloc[-1]:.1f} at {curve.index[-1]:,.0f} steps"
         verdict = _verdict(bool(decays) == (method == "anml"), rows) if curve.index[-1] > onset else "not comparable"

@@ -16,9 +16,10 @@ Measurements = Callable[[dict[str, Any]], list[Row]]
 
 def load_records(manifest: dict[str, Any], measurements: Measurements) -> pd.DataFrame:
     """`variant` is the run's own setting, and `setting` adds where in the run the measurement was taken."""
-    return pd.DataFrame(row for run in manifest["runs"] for row in _run_rows(run, measurements)).astype(
-        {"value": float}
-    )
+    records = pd.DataFrame(row for run in manifest["runs"] for row in _run_rows(run, measurements))
+    # One diverged seed marks all of its siblings' rows, since a mean of the survivors would flatter.
+    siblings = records.groupby(["experiment", "dataset", "method", "variant"])["diverged"]
+    return records.assign(diverged=siblings.transform("any")).astype({"value": float})
 
 
 def _run_rows(run: dict[str, Any], measurements: Measurements) -> Iterator[Row]:

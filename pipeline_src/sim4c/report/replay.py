@@ -63,10 +63,14 @@ def describe(part: Part, records: pd.DataFrame, results: pd.DataFrame, about: di
     figures.matrices(part, accuracy)
     _transfer_table(part, main)
     for experiment, rows in records[records["metric"] == "accuracy"].groupby("experiment", sort=False):
-        if not rows["main"].all():
-            experiment_table(part, rows, about[experiment], ["dataset", "buffer"], lambda row: title(row["scenario"]))
+        if about[experiment] or not rows["main"].all() or (rows["chosen"] != "").any():
+            # An add-on is compared with its own base method.
+            has_add_ons = rows["method"].str.contains("+", regex=False).any()
+            rows = rows.assign(base=rows["method"].str.partition("+")[0] if has_add_ons else "")
+            group = ["dataset", "buffer", "base"]
+            experiment_table(part, rows, about[experiment], group, lambda row: title(row["scenario"]))
     lead = accuracy[accuracy["column"] == accuracy["column"].iloc[0]] if len(accuracy) else accuracy
-    for method, rows in lead.dropna(subset="value").groupby("method", sort=False):
+    for method, rows in lead[~lead["diverged"]].groupby("method", sort=False):
         if method.removesuffix("+sim4c") in ("er", "derpp"):
             part.headline[method] = round(rows[rows["buffer"] == rows["buffer"].min()]["value"].mean(), 2)
 

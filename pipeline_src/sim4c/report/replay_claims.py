@@ -8,7 +8,7 @@ from sim4c.report.part import Part
 from sim4c.report.summary import result_of
 from sim4c.report.verdicts import paired_difference, spread
 
-GAIN_COLUMNS = ["column", "buffer", "base", "difference", "published", "comparable", "diverged", "budget"]
+GAIN_COLUMNS = ["column", "buffer", "base", "difference", "published", "comparable", "diverged", "own_fault", "budget"]
 
 
 def gains(accuracy: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
@@ -19,7 +19,7 @@ def gains(accuracy: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
         if base != method and (baseline := cells.get((column, buffer, base))) is not None:
             published = result_of(results, cell)["published"] - result_of(results, baseline)["published"]
             both = pd.concat([cell, baseline])
-            state = both["comparable"].all(), both["diverged"].any(), budget(cell)
+            state = both["comparable"].all(), both["diverged"].any(), cell["diverged"].any(), budget(cell)
             rows.append([column, buffer, title(base), paired_difference(cell, baseline), published, *state])
     return pd.DataFrame(rows, columns=GAIN_COLUMNS).sort_values("column", kind="stable")
 
@@ -62,12 +62,13 @@ def _near_universal_gain(part: Part, gains: pd.DataFrame) -> None:
     if gains.empty:
         part.claim(claim, figure, "", "", "not run")
         return
-    verdicts = gains["difference"].map(lambda each: each.verdict).mask(gains["diverged"], "does not hold")
+    verdicts = gains["difference"].map(lambda each: each.verdict).mask(gains["diverged"], "diverged")
+    verdicts = verdicts.mask(gains["own_fault"], "does not hold")
     better = (gains["difference"].map(lambda each: each.mean > 0) & ~gains["diverged"]).sum()
     ours = (
         f"{better} of {len(gains)} cells; {(verdicts == 'holds').sum()} significantly better, "
         f"{(verdicts == 'does not hold').sum()} significantly worse"
-    )
+    ) + f"; {gains['diverged'].sum()} with a diverged run" * bool(gains["diverged"].any())
     claimed = set(verdicts[~(gains["published"] < 0)])
     verdict = "does not hold" if "does not hold" in claimed else "holds" if claimed == {"holds"} else "unclear"
     scope = " for the cells run" if gains["comparable"].all() else " at this budget"
@@ -81,6 +82,7 @@ def _own_method(part: Part, rows: pd.DataFrame, results: pd.DataFrame) -> None:
         if len(rivals) and not cell["diverged"].any():
             best = rivals.loc[rivals["published"].idxmax()]
             verdict = paired_difference(cell, cell.assign(value=best["published"])).verdict
+            verdict = verdict if cell["comparable"].all() else "not comparable"
             claim = f"Ours: averaged DER++ beats the best published figure on {title(dataset)}, {setting}"
             figure = f"{best['published']:.2f} ({title(best['method'])})"
             part.claim(claim, figure, spread(cell, 2), budget(cell), verdict)

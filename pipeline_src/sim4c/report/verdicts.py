@@ -51,11 +51,11 @@ def paired_difference(rows: pd.DataFrame, baseline: pd.DataFrame) -> Difference:
 
 
 def spread(rows: pd.DataFrame, digits: int = 1) -> str:
-    """Mean ± SD over seeds. A mean of the seeds that survived would flatter, so a divergence shows."""
+    """Mean ± SD over seeds."""
     if rows.empty:
         return ""
-    if failed := rows["diverged"].sum():
-        return "diverged" if failed == len(rows) else f"diverged ({failed} of {len(rows)})"
+    if rows["diverged"].any():
+        return "diverged"
     values = rows["value"].dropna()
     if values.empty:
         return ""

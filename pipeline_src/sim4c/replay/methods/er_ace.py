@@ -13,7 +13,7 @@ class AsymmetricReplay(Rehearsal):
     def loss(self, net: Forward, current: Batch, *past: Batch) -> tuple[Tensor, Tensor]:
         logits, replayed = self.passes(net, current, *past)
         classes = torch.arange(logits.shape[1], device=logits.device)
-        unseen = classes > torch.maximum(self.memory.labels.max(), current.labels.max())
+        unseen = classes >= torch.maximum(self.memory.labels.max(), current.labels.max())
         open_classes = unseen.index_fill(0, current.labels, True)
         new = F.cross_entropy(logits.masked_fill(~open_classes, -torch.inf), current.labels)
         return new + F.cross_entropy(replayed, past[0].labels), logits

@@ -1,0 +1,42 @@
+"""Every method on a GPU. Skipped where there is none."""
+
+import pkgutil
+
+import pytest
+import torch
+
+from helpers import advance, characters, pictures, replay_settings
+from sim4c.engine.hardware import Hardware
+from sim4c.meta_continual.heads import GradientHead, StreamingLda
+from sim4c.meta_continual.stream import extract_features, learn_stream
+from sim4c.plan import meta_continual, replay
+from sim4c.replay.train import Stream
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+GPU = Hardware(torch.device("cuda"), bfloat16=True)
+
+
+@pytest.mark.parametrize("name", ["sim4c", "anml", "oml", "oml-improved", "octant"])
+def test_pretraining_and_heads(name):
+    spec = meta_continual.METHODS[name]
+    settings = spec.model(**spec.published | {"width": 16, "steps": 5})
+    classes = torch.from_numpy(characters(settings.image_size).images).unflatten(0, (-1, 20)).cuda()
+    method = pkgutil.resolve_name(spec.entry)(settings, classes, GPU)
+    assert all(method.step(index)["loss"].isfinite() for index in range(5))
+    features, labels = extract_features(method.trunk, classes), torch.arange(24).cuda()
+    size = features.shape[2]
+    assert next(learn_stream(StreamingLda(size, 24, GPU.device, 0.5), features, labels, 15, 1))[1] > 50
+    on_gpu, on_cpu = (
+        GradientHead([size, 24], "adam", 1e-3, like, torch.Generator()) for like in (features, features.cpu())
+    )
+    on_gpu.learn(features[:3, 0], labels[:3]), on_cpu.learn(features[:3, 0].cpu(), labels[:3].cpu())
+    torch.testing.assert_close(on_gpu.weights[0].cpu(), on_cpu.weights[0], atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name", replay.METHODS)
+@pytest.mark.parametrize(
+    "network", [{}, {"network": "resnet18", "augment": True, "mean": [0.5]}], ids=["mlp", "resnet"]
+)
+def test_replay(name, network):
+    kind, settings = pkgutil.resolve_name(replay.METHODS[name].entry), replay_settings(name, epochs=3, **network)
+    assert advance(Stream(pictures(), kind, settings, 0, GPU)).rows()[0]["value"] > 10
