@@ -85,11 +85,25 @@ replay:
       datasets: [p-mnist]
       methods: [er, er+sim4c, derpp, derpp+sim4c]
       seeds: [1000, 1001]
-      settings: {validation: true, evaluate: last, future: next, losses: mean, second_order: true, inner_scale: 1}
+      settings: {validation: true, evaluate: last}
       variants:
         - {}
-        - {future: augmented, losses: sum}
+        - {future: next}
         - {future: augmented}
-        - {future: split}
-        - {second_order: false}
-        - {inner_scale: 0.25}
+        - {future: augmented, losses: sum}
+        - {future: next, second_order: false}
+        - {future: next, inner_scale: 0.25}
+    plugin_on_split_tasks:
+      about: The same defaults on a class-incremental benchmark with batches of 10, again on validation images.
+      datasets: [s-mnist]
+      methods: [er, er+sim4c]
+      seeds: [1000, 1001]
+      settings: {validation: true, evaluate: last}
+    gss_comparisons:
+      about: With 128 stored images to compare with, GSS almost never replaces one. Other published cells use 10.
+      datasets: *mnist
+      methods: [gss]
+      seeds: [0, 1, 2]
+      variants:
+        - {}
+        - {compared: 10}

@@ -64,7 +64,7 @@ class AveragedSettings(DerppSettings):
 
 
 class LookAheadSettings(RehearsalSettings):
-    future: Literal["augmented", "next", "split"] = "next"
+    future: Literal["augmented", "next", "split"] = "split"
     """The current batch augmented again, the stream's next batch, or the current batch's second half."""
     losses: Literal["mean", "sum"] = "mean"
     """How the losses before and after the inner step are joined."""

@@ -1,5 +1,6 @@
 """DER++, with and without SiM4C, in stock PyTorch: an oracle for the tests and a reference for `sim4c bench`."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -29,7 +30,7 @@ class PlainDarkReplay(Method):
         settings: Any = self.settings
         current = self.inputs(step.batch)
         logits = self.net(current.images)
-        loss = new = F.cross_entropy(logits, current.labels)
+        loss = F.cross_entropy(logits, current.labels)
         if len(self.memory):
             dark, labelled = (self.inputs(self.memory.sample(settings.replay_batch)) for _ in range(2))
 
@@ -37,18 +38,23 @@ class PlainDarkReplay(Method):
                 matched = settings.alpha * F.mse_loss(net(dark.images), dark.logits)
                 return matched + settings.beta * F.cross_entropy(net(labelled.images), labelled.labels)
 
-            loss = new + replay_loss(self.net)
+            loss = loss + replay_loss(self.net)
             if hasattr(settings, "inner_scale"):
-                ahead, future = self.stepped(new, settings.lr * settings.inner_scale), self.inputs(step.following())
-                loss = (loss + F.cross_entropy(ahead(future.images), future.labels) + replay_loss(ahead)) / 2
+                (inner, future), (inner_labels, future_labels) = current.images.chunk(2), current.labels.chunk(2)
+                ahead = self.stepped(inner, inner_labels, settings.lr * settings.inner_scale)
+                loss = (loss + F.cross_entropy(ahead(future), future_labels) + replay_loss(ahead)) / 2
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()
         self.memory.offer(step.batch._replace(logits=logits))
         return loss.detach()
 
-    def stepped(self, loss: Tensor, rate: float) -> Forward:
-        gradients = torch.autograd.grad(loss, self.weights, create_graph=True)
-        weights = {name: w - rate * g for (name, w), g in zip(self.net.named_parameters(), gradients, strict=True)}
-        buffers = {name: buffer.clone() for name, buffer in self.net.named_buffers()}
-        return lambda images: functional_call(self.net, weights | buffers, images)
+    def stepped(self, images: Tensor, labels: Tensor, rate: float) -> Forward:
+        def forward(weights: dict[str, Tensor], images: Tensor) -> Tensor:
+            buffers = {name: buffer.clone() for name, buffer in self.net.named_buffers()}
+            return functional_call(self.net, weights | buffers, images)
+
+        weights: dict[str, Tensor] = dict(self.net.named_parameters())
+        loss = F.cross_entropy(forward(weights, images), labels)
+        steps = zip(weights.items(), torch.autograd.grad(loss, self.weights, create_graph=True), strict=True)
+        return partial(forward, {name: weight - rate * gradient for (name, weight), gradient in steps})
