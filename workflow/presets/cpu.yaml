@@ -2,7 +2,9 @@
 meta_continual:
   experiments:
     comparison:
-      about: One width and length for all. Each method's rate is chosen on held-out background alphabets.
+      about: >-
+        One width and length for all. Each method's rate is chosen on held-out background alphabets.
+        This is 4% of SiM4C's published steps, 20% of ANML's, 27% of OML's and under 1% of improved OML's.
       datasets: [omniglot]
       methods: [sim4c, anml, oml, oml-improved]
       seeds: [0, 1, 2]

@@ -1,5 +1,6 @@
 """The table that any experiment gets, a user's own included: its rows, each set against the first."""
 
+import re
 from collections.abc import Callable
 
 import pandas as pd
@@ -10,9 +11,16 @@ from sim4c.report.summary import distinct_runs
 from sim4c.report.verdicts import paired_difference, spread
 
 
+def _brief(pairs: list[str]) -> list[str]:
+    """Without the grids of values that were tried, and with the network and the training first."""
+    short = [re.sub(r"^\w+_rates=.*/.*", "head_rate=tuned", re.sub(r"\(.*\)", "", pair)) for pair in pairs]
+    return sorted(dict.fromkeys(short), key=lambda pair: pair.startswith("head_rate="))
+
+
 def budget(rows: pd.DataFrame) -> str:
     first, seeds = rows.iloc[0], rows["seed"].nunique()
-    parts = first["caveat"], first["departures"] or "default settings", f"{seeds} seed{'s' * (seeds > 1)}"
+    settings = " ".join(_brief(first["departures"].split()))
+    parts = first["caveat"], settings or "default settings", f"{seeds} seed{'s' * (seeds > 1)}"
     return "; ".join(filter(None, parts))
 
 
@@ -47,6 +55,6 @@ def experiment_table(
             difference = paired_difference(*(each[each["column"] == lead] for each in (cell, cells[0])))
             line[f"Difference ({lead})"] = "" if cell is cells[0] or first["diverged"] else str(difference)
             table.append(line | {"Seeds": str(cell["seed"].nunique())})
-    shared = f" All rows: {' '.join(common)}." if common else ""
+    shared = f" All rows: {' '.join(_brief(common))}." if common else ""
     caption = f"{about} Accuracy in percent, and the difference from each group's first row (95% interval).{shared}"
     part.table(name, name.replace("_", " ").capitalize(), caption.strip(), table)

@@ -70,9 +70,13 @@ def length(part: Part, history: pd.DataFrame) -> None:
         curve = rows.groupby("step")["value"].mean().dropna()
         if curve.empty:
             continue
-        decays = curve.max() - curve.iloc[-1] > SMALLEST_TOLERANCE
+        drop = paired_difference(*(rows[rows["step"] == step] for step in (curve.idxmax(), curve.index[-1])))
+        if drop.mean <= SMALLEST_TOLERANCE or drop.verdict == "holds":
+            outcome: str | bool = bool(drop.mean > SMALLEST_TOLERANCE) == (method == "anml")
+        else:
+            outcome = "unclear"
         ours = f"best {curve.max():.1f}; {curve.iloc[-1]:.1f} at {curve.index[-1]:,.0f} steps"
-        verdict = _verdict(bool(decays) == (method == "anml"), rows) if curve.index[-1] > onset else "not comparable"
+        verdict = _verdict(outcome, rows) if curve.index[-1] > onset else "not comparable"
         if method == "sim4c":
             part.claim("SiM4C does not decay with longer pre-training", "levels off", ours, budget(rows), verdict)
         else:
