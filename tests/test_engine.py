@@ -11,10 +11,10 @@ from sim4c.engine import monitor as monitors
 from sim4c.engine.hardware import choose_hardware
 from sim4c.engine.loop import Diverged, Process, run_steps
 from sim4c.engine.monitor import FileMonitor, Stopped
-from sim4c.engine.run import best_candidate
+from sim4c.engine.start import best_values
 from sim4c.plan.errors import UserError
 from sim4c.plan.files import atomic, write_json
-from sim4c.plan.store import publish, read_result
+from sim4c.plan.store import read_result
 
 
 class Walk(Process):
@@ -86,12 +86,8 @@ def test_a_failed_write_leaves_the_old_file():
 
 
 def test_a_sweep_takes_the_best_mean_and_shuns_divergence():
-    candidates = []
-    for rate, scores in {0.1: [50, 60], 0.2: [58, 54], 0.4: [99, None]}.items():
-        candidates.append({"values": {"lr": rate}, "folders": [f"{rate}-{seed}" for seed in range(2)]})
-        for folder, score in zip(candidates[-1]["folders"], scores, strict=True):
-            publish(Path(folder), [], {"score": score})
-    assert best_candidate(candidates) == {"lr": 0.2}
+    scores = {0.1: [50, 60], 0.2: [58, 54], 0.4: [99, None]}
+    assert best_values([({"lr": rate}, each) for rate, each in scores.items()]) == {"lr": 0.2}
 
 
 def test_a_result_from_a_newer_format_is_refused():

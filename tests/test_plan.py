@@ -55,6 +55,12 @@ def test_an_edit_reruns_exactly_the_jobs_that_import_it(edit, file, line, expect
     assert new_jobs(before, plan()) == expected
 
 
+def test_an_edit_to_seeding_reruns_every_job_but_prepares_no_data(edit):
+    before = plan()
+    edit("engine/start.py", "x = 1")
+    assert {before.jobs[id].stage for id in plan().jobs.keys() & before.jobs.keys()} == {"prepare"}
+
+
 def test_an_edit_to_meta_testing_trains_nothing(edit):
     before = plan()
     edit("meta_continual/heads.py", "x = 1")

@@ -116,8 +116,6 @@ def batch():
 stream = [batch() for _ in range(40)]
 class memory:
     sample = staticmethod(batch)
-def augment(x):
-    return x + 0.01 * torch.randn_like(x)
 """
     after = """
 x, y = batch()

@@ -16,20 +16,19 @@ meta_continual:
         orders: [sorted, shuffled]
         streams: 2
         adam_rates: &rates [3.0e-4, 1.0e-3, 3.0e-3]
-        sgd_rates: [1.0e-3, 3.0e-3, 1.0e-2, 3.0e-2, 1.0e-1]
       # Three head rates for each method, around its own best on held-out background alphabets.
       per_method:
         anml: {adam_rates: [1.0e-3, 3.0e-3, 1.0e-2]}
         oml: {adam_rates: [3.0e-5, 1.0e-4, 3.0e-4]}
       tune: {lr: [3.0e-4, 1.0e-3, 3.0e-3]}
-      tune_settings: {steps: 800, classes: 200, heads: [adam], orders: [sorted], sgd_rates: [1.0e-4, 3.0e-4, 1.0e-3, 3.0e-3]}
+      tune_settings: {steps: 800, classes: 200, heads: [adam], orders: [sorted]}
     floors:
       about: No pre-training. Fine-tuning changes the whole network.
       datasets: [omniglot]
       methods: [untrained, finetune]
       settings: {width: 64, streams: 1}
       per_method:
-        untrained: {heads: [adam, sgd, ncm, lda], adam_rates: *rates}
+        untrained: {heads: [adam, sgd, ncm, lda], adam_rates: *rates, sgd_rates: [1.0e-4, 3.0e-4, 1.0e-3, 3.0e-3]}
     # Figure 3A, at the published size.
     cost:
       datasets: [omniglot]

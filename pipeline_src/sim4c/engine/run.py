@@ -17,7 +17,7 @@ from sim4c.engine.context import Context, Outcome
 from sim4c.engine.hardware import Hardware, choose_hardware, tune_process
 from sim4c.engine.loop import Diverged
 from sim4c.engine.monitor import FileMonitor, Stopped
-from sim4c.engine.seeds import derive_seed
+from sim4c.engine.start import best_values, seed_job
 from sim4c.plan.errors import UserError
 from sim4c.plan.files import read_json
 from sim4c.plan.store import RESULT, publish, read_result
@@ -47,13 +47,13 @@ def run_job(spec_file: Path) -> None:
 def _compute(spec: dict[str, Any], outbox: Path, hardware: Hardware, monitor: FileMonitor) -> dict[str, Any]:
     inputs = {role: Path(folder) for role, folder in spec["inputs"].items()}
     upstream = {role: read_result(folder) for role, folder in inputs.items()}
-    chosen = best_candidate(spec["candidates"])
+    chosen = best_values([(each["values"], _scores(each["folders"])) for each in spec["candidates"]])
     settings = spec["settings"] | chosen
     status, outcome = "done", Outcome()
     try:
         if any(result["status"] == "diverged" for result in upstream.values()):
             raise Diverged("the job that it builds on diverged")
-        torch.manual_seed(derive_seed(spec["seed"]))
+        seed_job(spec["seed"])
         method = spec["method"] and pkgutil.resolve_name(spec["method"])
         context = Context(SimpleNamespace(**settings), spec["seed"], method, inputs, outbox, hardware, monitor)
         outcome = pkgutil.resolve_name(spec["entry"])(context)
@@ -71,13 +71,8 @@ def _compute(spec: dict[str, Any], outbox: Path, hardware: Hardware, monitor: Fi
     }
 
 
-def best_candidate(candidates: list[dict[str, Any]]) -> dict[str, Any]:
-    """The swept values with the best mean validation score. A run that diverged scores nothing."""
-
-    def total_score(candidate: dict[str, Any]) -> float:
-        return sum(read_result(Path(folder))["score"] or 0.0 for folder in candidate["folders"])
-
-    return dict(max(candidates, key=total_score)["values"]) if candidates else {}
+def _scores(folders: list[str]) -> list[float | None]:
+    return [read_result(Path(folder))["score"] for folder in folders]
 
 
 def describe(hardware: Hardware) -> dict[str, Any]:

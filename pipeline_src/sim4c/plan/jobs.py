@@ -12,6 +12,8 @@ from typing import Any
 from sim4c.plan.code import code_digest
 from sim4c.plan.store import RESULT, RESULTS, WORK
 
+JOB_START = "sim4c.engine.start"
+
 _code_digest = cache(code_digest)
 
 
@@ -47,7 +49,7 @@ class Job:
         return digest(
             {
                 **{name: getattr(self, name) for name in ("entry", "settings", "method", "seed", "precision")},
-                "code": _code_digest(self.entry, self.method or self.entry),
+                "code": _code_digest(self.entry, *([self.method, JOB_START] if self.method else [])),
                 "inputs": {role: job.key for role, job in self.inputs.items()},
                 "candidates": [(each.values, [job.key for job in each.jobs]) for each in self.candidates],
                 "source": self.source and self.source["identity"],

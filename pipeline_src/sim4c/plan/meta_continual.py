@@ -46,7 +46,7 @@ class MetaTesting(Settings):
     curve_points: Count = 12
     adam_rates: Several[Rate] = [1e-3]
     """Of several, the best on a stream of meta-training classes is taken."""
-    sgd_rates: Several[Rate] = [1e-4, 3e-4, 1e-3, 3e-3]
+    sgd_rates: Several[Rate] = [1e-3, 3e-3, 1e-2, 3e-2, 1e-1]
     shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.5
     views: Annotated[int, Field(ge=1, le=8)] = 1
     """An image's features are those of this many of its turns and mirror images, joined."""

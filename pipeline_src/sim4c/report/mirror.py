@@ -13,6 +13,9 @@ from mlflow.entities import Metric, Param, RunTag, ViewType
 from sim4c.plan.files import read_json
 from sim4c.plan.store import RESULT, read_result
 
+# Without this the UI opens on its pages for language models, which are empty here.
+MODEL_TRAINING = {"mlflow.experimentKind": "custom_model_development"}
+
 Point = tuple[str, float, int]
 """A metric's name, value and step."""
 
@@ -31,7 +34,7 @@ def mirror(uri: str, folders: list[Path], running: bool) -> None:
 class Experiment:
     def __init__(self, client: MlflowClient, name: str) -> None:
         self.client, found = client, client.get_experiment_by_name(name)
-        self.id = found.experiment_id if found else client.create_experiment(name)
+        self.id = found.experiment_id if found else client.create_experiment(name, tags=MODEL_TRAINING)
         if found and found.lifecycle_stage == "deleted":
             client.restore_experiment(self.id)
         self.runs: dict[str, Any] = {}
