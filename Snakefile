@@ -1,4 +1,4 @@
-"""Data, training, testing and the report. Settings are in config.yaml; docs/workflow.md explains the rest."""
+# Data, training, testing and the report. Settings are in config.yaml; docs/workflow.md explains the rest.
 
 import sys
 
