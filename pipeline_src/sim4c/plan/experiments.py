@@ -107,7 +107,7 @@ class StudyPlanner:
         place = {name: values[name] for name in sorted(self.study.cell_settings) if values.get(name)}
         departures = self._differences(values, self._settings(dataset, method, place).model_dump())
         place |= {"validation": True} if settings.validation else {}
-        family = dataset, method, format_setting(place), values.get("measure", "")
+        family = dataset, method, format_setting(place), str(values.get("measure"))
         shown = place | {name: values[name] for name in varied}
         return _Cell(title, dataset, method, given, tune, settings, values, family, shown, departures)
 
