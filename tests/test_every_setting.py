@@ -75,7 +75,7 @@ REPLAY_CHANGES = {
     },
     "der": {"alpha": 0.1},
     "derpp+average": {"alpha": 0.1, "beta": 0.1, "horizon": 2},
-    "er+sim4c": {"future": "split", "losses": "sum", "second_order": False, "inner_scale": 0.7},
+    "er+sim4c": {"future": "next", "losses": "sum", "second_order": False, "inner_scale": 0.7},
     "gem": {"margin": 2},
     "agem": {"replay_batch": 2},
     "fdr": {"alpha": 0.1, "replay_batch": 2},
