@@ -88,11 +88,11 @@ replay:
       seeds: [0, 1, 2]
       vary: *buffers
     plugin_ablation:
-      about: How to read Algorithm 2, on a validation split of the training images. The plug-in's defaults come from here.
+      about: How to read Algorithm 2, on a validation split of the training images.
       datasets: [p-mnist]
       methods: [er, er+sim4c, derpp, derpp+sim4c]
       seeds: [1000, 1001]
-      settings: {validation: true, evaluate: last}
+      settings: {validation: true, evaluate: last, inner_scale: 1}
       variants:
         - {}
         - {future: next}
@@ -100,6 +100,21 @@ replay:
         - {future: augmented, losses: sum}
         - {future: next, second_order: false}
         - {future: next, inner_scale: 0.25}
+    plugin_stability:
+      about: >-
+        The inner step's size, in the cells with the largest learning rates, on validation images. The default
+        is the row with the smallest worst loss.
+      datasets: [p-mnist]
+      methods: [er, er+sim4c, der, der+sim4c, derpp, derpp+sim4c]
+      seeds: [1000]
+      settings: {validation: true, evaluate: last}
+      per_method: {derpp: {buffer: 500}, derpp+sim4c: {buffer: 500}}
+      variants:
+        - {future: next, inner_scale: 1}
+        - {future: next, inner_scale: 0.05}
+        - {future: split, inner_scale: 0.25}
+        - {future: split, inner_scale: 0.05}
+        - {future: augmented, inner_scale: 0.05}
     plugin_on_split_tasks:
       about: The same defaults on a class-incremental benchmark with batches of 10, again on validation images.
       datasets: [s-mnist]

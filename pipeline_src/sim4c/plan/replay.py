@@ -69,7 +69,7 @@ class LookAheadSettings(RehearsalSettings):
     losses: Literal["mean", "sum"] = "mean"
     """How the losses before and after the inner step are joined."""
     second_order: bool = True
-    inner_scale: Rate = 1
+    inner_scale: Rate = 0.05
     """The inner step's rate, as a multiple of `lr`."""
 
 
