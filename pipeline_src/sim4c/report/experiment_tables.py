@@ -31,30 +31,24 @@ def experiment_table(
     name = rows["experiment"].iloc[0]
     rows = distinct_runs(rows)
     rows = rows.assign(column=[column(row) for _, row in rows.iterrows()])
-    common = [
-        pair for pair in rows["departures"].iloc[0].split() if all(pair in each.split() for each in rows["departures"])
-    ]
+    pairs = (rows["variant"] + " " + rows["departures"]).str.split().map(_brief)
+    common = [pair for pair in pairs.iloc[0] if all(pair in each for each in pairs)]
     table = []
     for _, members in rows.groupby(group, sort=False):
         cells = [cell for _, cell in members.groupby(["method", "variant"], sort=False)]
         lead = cells[0]["column"].iloc[0]
         for cell in cells:
             first = cell.iloc[0]
-            changes = dict.fromkeys(first["variant"].split())
             line = {
                 "Data": title(first["dataset"]) if rows["dataset"].nunique() > 1 else "",
                 "Method": title(first["method"]),
-                "Setting": " ".join(
-                    pair
-                    for pair in changes
-                    if pair not in common and not all(pair in each.split() for each in rows["variant"])
-                ),
+                "Setting": " ".join(pair for pair in pairs[cell.index[0]] if pair not in common),
                 "Chosen on validation": first["chosen"],
             }
             line |= dict.fromkeys(rows["column"], "") | {key: spread(each) for key, each in cell.groupby("column")}
             difference = paired_difference(*(each[each["column"] == lead] for each in (cell, cells[0])))
             line[f"Difference ({lead})"] = "" if cell is cells[0] or first["diverged"] else str(difference)
             table.append(line | {"Seeds": str(cell["seed"].nunique())})
-    shared = f" All rows: {' '.join(_brief(common))}." if common else ""
+    shared = f" All rows: {' '.join(common)}." if common else ""
     caption = f"{about} Accuracy in percent, and the difference from each group's first row (95% interval).{shared}"
     part.table(name, name.replace("_", " ").capitalize(), caption.strip(), table)
