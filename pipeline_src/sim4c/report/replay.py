@@ -13,7 +13,12 @@ from sim4c.report.records import Row
 from sim4c.report.summary import distinct_runs, result_of
 from sim4c.report.verdicts import spread
 
-REFERENCE_BUGS = {
+PLUGIN_NOTE = (
+    "Algorithm 2 as printed is unstable, so by default the SiM4C rows average its losses, split the batch, "
+    "and take a twentieth of its inner step."
+)
+ROW_NOTES = {
+    **dict.fromkeys(("er+sim4c", "der+sim4c", "derpp+sim4c"), PLUGIN_NOTE),
     "hal": "HAL follows its paper; the reference code loses the hindsight step and the ring buffer.",
     "icarl": "iCaRL follows its paper; the reference code lacked a ReLU and corrupted its exemplars.",
     "fdr": "FDR's reference code ignores its tuned weight, so ours has the weight of 1 that was in effect.",
@@ -76,7 +81,7 @@ def describe(part: Part, records: pd.DataFrame, results: pd.DataFrame, about: di
 
 
 def _row_start(buffer: int, method: str) -> dict[str, str]:
-    return {"Buffer": str(buffer or ""), "Method": title(method) + " †" * (method in REFERENCE_BUGS)}
+    return {"Buffer": str(buffer or ""), "Method": title(method) + " †" * (method in ROW_NOTES)}
 
 
 def _table_1(part: Part, accuracy: pd.DataFrame, results: pd.DataFrame) -> None:
@@ -91,7 +96,7 @@ def _table_1(part: Part, accuracy: pd.DataFrame, results: pd.DataFrame) -> None:
             line[column] = spread(cell, 2)
             line[f"Published: {column}"] = f"{figure}, {result['verdict']}" if pd.notna(result["published"]) else ""
         table.append(line)
-    notes = " ".join(note for method, note in REFERENCE_BUGS.items() if method in set(accuracy["method"]))
+    notes = " ".join({note: None for method, note in ROW_NOTES.items() if method in set(accuracy["method"])})
     caption = "Final accuracy in percent, averaged over tasks." + f" † {notes}" * bool(notes)
     part.table("table-1", "Table 1: measured and published", caption, table)
 

@@ -8,6 +8,7 @@ from sim4c.report.part import Part
 from sim4c.report.summary import result_of
 from sim4c.report.verdicts import paired_difference, spread
 
+OUR_READING = "our reading of Algorithm 2 (see † at Table 1)"
 GAIN_COLUMNS = ["column", "buffer", "base", "difference", "published", "comparable", "diverged", "own_fault", "budget"]
 
 
@@ -51,6 +52,7 @@ def describe(part: Part, accuracy: pd.DataFrame, gains: pd.DataFrame, results: p
             counts = cells["verdict"].value_counts()
             ours = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
             settings = "published settings" if cells["comparable"].all() else "other settings or data"
+            settings = f"{OUR_READING}; otherwise {settings}" if name == "SiM4C rows" else settings
             verdict = counts.index[0] if len(counts) == 1 else "mixed"
             part.claim(f"Table 1's {name} reach their figures", f"{len(cells)} cells", ours, settings, verdict)
     _own_method(part, accuracy[accuracy["method"] == "derpp+average"], results)
@@ -72,7 +74,7 @@ def _near_universal_gain(part: Part, gains: pd.DataFrame) -> None:
     claimed = set(verdicts[~(gains["published"] < 0)])
     verdict = "does not hold" if "does not hold" in claimed else "holds" if claimed == {"holds"} else "unclear"
     scope = " for the cells run" if gains["comparable"].all() else " at this budget"
-    part.claim(claim, figure, ours, gains["budget"].iloc[0], verdict + scope)
+    part.claim(claim, figure, ours, f"{OUR_READING}; {gains['budget'].iloc[0]}", verdict + scope)
 
 
 def _own_method(part: Part, rows: pd.DataFrame, results: pd.DataFrame) -> None:
