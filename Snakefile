@@ -29,6 +29,7 @@ rule all:
 include: "workflow/rules/data.smk"
 include: "workflow/rules/meta_continual.smk"
 include: "workflow/rules/replay.smk"
+include: "workflow/rules/few_shot.smk"
 include: "workflow/rules/report.smk"
 
 

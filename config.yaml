@@ -39,3 +39,11 @@ replay:
     epochs: null
   per_method: {}
   experiments: {}
+
+few_shot:
+  settings:
+    steps: null
+    width: null
+    lr: null
+  per_method: {}
+  experiments: {}

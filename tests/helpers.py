@@ -12,8 +12,9 @@ from sim4c.data.imageset import PREPARED_FILE, TEST, TRAIN, ImageSet
 from sim4c.engine.context import Context
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.monitor import FileMonitor
+from sim4c.few_shot.train import Training
 from sim4c.meta_continual import meta_test, pretrain
-from sim4c.plan import meta_continual, replay
+from sim4c.plan import few_shot, meta_continual, replay
 from sim4c.replay.train import Stream
 
 CPU = torch.device("cpu")
@@ -125,3 +126,19 @@ def both_stages(folder, method, data=None, break_every=-1, **changes):
     data = data or characters(settings["image_size"])
     run_stage(pretrain.run, folder / "train", settings, entry, data, break_every)
     return run_stage(meta_test.run, folder / "test", settings, entry, data, break_every, trunk=folder / "train/out")[0]
+
+
+SMALL_FEW_SHOT = {"ways": 3, "queries": 2, "width": 4, "steps": 3, "tasks": 2, "train_ways": 4, "train_queries": 0}
+SMALL_FEW_SHOT |= {"evaluations": 2, "curve_episodes": 3, "test_episodes": 4, "test_steps": 2, "slots": 32}
+
+
+def few_shot_settings(method, **changes):
+    spec = few_shot.METHODS[method]
+    values = {name: value for name, value in SMALL_FEW_SHOT.items() if name in spec.model.model_fields}
+    return spec.model(**spec.published | values | changes)
+
+
+def few_shot_training(method, seed=0, hardware=Hardware(), **changes):  # noqa: B008 (immutable)
+    torch.manual_seed(seed)
+    kind = pkgutil.resolve_name(few_shot.METHODS[method].entry)
+    return Training(characters(16), kind, few_shot_settings(method, **changes), seed, hardware)

@@ -5,11 +5,11 @@ import pkgutil
 import pytest
 import torch
 
-from helpers import advance, characters, pictures, replay_settings
+from helpers import advance, characters, few_shot_training, pictures, replay_settings
 from sim4c.engine.hardware import Hardware
 from sim4c.meta_continual.heads import GradientHead, StreamingLda
 from sim4c.meta_continual.stream import extract_features, learn_stream
-from sim4c.plan import meta_continual, replay
+from sim4c.plan import few_shot, meta_continual, replay
 from sim4c.replay.train import Stream
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -40,3 +40,8 @@ def test_pretraining_and_heads(name):
 def test_replay(name, network):
     kind, settings = pkgutil.resolve_name(replay.METHODS[name].entry), replay_settings(name, epochs=3, **network)
     assert advance(Stream(pictures(), kind, settings, 0, GPU)).rows()[0]["value"] > 10
+
+
+@pytest.mark.parametrize("name", few_shot.METHODS)
+def test_few_shot(name):
+    assert advance(few_shot_training(name, hardware=GPU, width=16), 3).test()[0]["value"] > 0

@@ -17,7 +17,7 @@ import pytest
 from PIL import Image
 
 from helpers import characters
-from sim4c.data import archives, cifar10, glyphs, mnist, omniglot, tiny_imagenet
+from sim4c.data import archives, cifar10, glyphs, mini_imagenet, mnist, omniglot, tiny_imagenet
 from sim4c.data.download import download
 from sim4c.data.imageset import TEST, TRAIN, ImageSet
 from sim4c.data.prepare import read_source
@@ -151,6 +151,49 @@ def test_tiny_imagenet_labels_its_validation_images_and_says_when_it_is_a_subset
     assert data.caveat == "subset of 4 images"
 
 
+def test_mini_imagenet_is_the_same_from_pickles_class_folders_and_split_lists(monkeypatch):
+    monkeypatch.setattr(mini_imagenet, "CLASSES", dict.fromkeys(mini_imagenet.CLASSES, 1))
+    classes = {"train": "n00000003", "val": "n00000001", "test": "n00000002"}
+    images = {(split, f"{name}{n}.png"): 10 * int(name[-1]) + n for split, name in classes.items() for n in (0, 1)}
+    lists = {
+        f"{s}.csv": f"filename,label\r\n{n}0.png,{n}\r\n{n}1.png,{n}\r\n".encode("utf-8-sig")
+        for s, n in classes.items()
+    }
+    by_image = {
+        f"{'train' if shade % 2 else 'test'}/{name[:9]}/{name}": picture(84, shade)
+        for (_, name), shade in images.items()
+    }
+    forms = {
+        "folders": {f"{split}/{name[:9]}/{name}": picture(84, shade) for (split, name), shade in images.items()},
+        "flat": lists | {f"images/{name}": picture(200, shade) for (_, name), shade in images.items()},
+        "regrouped": lists | by_image,
+        "pickles": {
+            f"mini-imagenet-cache-{split.replace('val', 'validation')}.pkl": pickle.dumps(
+                {
+                    "image_data": np.stack(
+                        [np.full((84, 84, 3), images[split, f"{name}{n}.png"], np.uint8) for n in (1, 0)]
+                    ),
+                    "class_dict": {name: [1, 0]},
+                },
+                protocol=2,
+            )
+            for split, name in classes.items()
+        },
+    }
+    read = [mini_imagenet.read(write(f"{name}/mini", files)) for name, files in forms.items()]
+    assert len({data.digest() for data in read}) == 1
+    assert (read[0].images[:, 0, 0, 0].tolist(), read[0].caveat) == ([30, 31, 10, 11, 20, 21], "subset of 6 images")
+    for files, message in (
+        (by_image, "splits images, not classes"),
+        ({"mini-imagenet-cache-test.pkl": pickle.dumps(os.getcwd)}, "not a pickle of plain arrays"),
+        ({"mini-imagenet-cache-test.pkl": b"<html>"}, "not a pickle of plain arrays"),
+        ({"mini-imagenet-cache-test.pkl": pickle.dumps([1])}, "does not hold"),
+        (lists, "has 0 / 0 / 0 of"),
+    ):
+        with pytest.raises(UserError, match=message):
+            mini_imagenet.read(write(f"bad{len(list(Path().iterdir()))}/mini", files))
+
+
 def test_data_without_a_fixed_digest_is_keyed_by_its_files_content():
     def key(folder, content):
         write(f"{folder}/cifar10/x", {"test_batch": content})
@@ -181,6 +224,18 @@ def test_a_bad_download_is_named_and_not_kept_and_the_next_run_tries_again(serve
     Path("served/set.zip").unlink()
     download(url, md5, folder)
     assert (folder / "set.zip").read_bytes() == b"the data"
+
+
+def test_a_pickle_without_a_checksum_is_kept_only_if_it_is_whole(server):
+    whole, folder = pickle.dumps({"image_data": np.zeros(99)}, protocol=2), Path("downloads/set")
+    for content in (b"<html>", whole[:-50]):
+        Path("served/set.pkl").write_bytes(content)
+        with pytest.raises(UserError, match=r"set\.pkl is not a pickle"):
+            download(f"{server}/set.pkl", "", folder)
+        assert not list(folder.iterdir())
+    Path("served/set.pkl").write_bytes(whole)
+    download(f"{server}/set.pkl", "", folder)
+    assert (folder / "set.pkl").read_bytes() == whole
 
 
 def test_missing_data_is_downloaded_and_decoded(server, drawings):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from helpers import advance, both_stages, characters, flat, stream
-from sim4c.plan import meta_continual, replay
+from helpers import advance, both_stages, characters, few_shot_training, flat, stream
+from sim4c.plan import few_shot, meta_continual, replay
 
 META_CHANGES = {
     "sim4c": {
@@ -85,13 +85,48 @@ REPLAY_CHANGES = {
     "mer": {"draws": 2, "inner_steps": 2, "beta": 0.9, "gamma": 0.5, "replay_batch": 2},
     "la-maml": {"lr": 0.3, "inner_steps": 2, "step_size_lr": 0.1, "second_order": True, "clip": 0.01},
 }
-CHANGE_THE_PLAN = {"resize", "measure", "network", "online"}
+FEW_SHOT_CHANGES = {
+    "maml": {
+        "validation": True,
+        "ways": 2,
+        "shots": 2,
+        "queries": 3,
+        "rotations": False,
+        "mirrors": True,
+        "distortion": 0.1,
+        "width": 3,
+        "steps": 4,
+        "tasks": 3,
+        "lr": 0.1,
+        "schedule": "linear",
+        "evaluations": 1,
+        "curve_episodes": 7,
+        "test_episodes": 7,
+        "train_queries": 2,
+        "transductive": False,
+        "inner_steps": 2,
+        "inner_lr": 0.1,
+        "second_order": False,
+        "clip": 1e-4,
+        "test_steps": 30,
+    },
+    "en-maml": {"memory": 2, "stored": "gradients", "current_weight": 0.1, "past_weight": 1, "weighting": "trained"},
+    "maml++": {"multi_step_share": 0, "inner_steps": 2, "second_order": False, "clip": 1e-4, "transductive": False},
+    "reptile": {"lr": 0.1, "schedule": "constant", "train_shots": 2, "inner_batch": 4, "test_batch": 1, "tasks": 1},
+    "protonet": {"train_ways": 5, "train_queries": 2, "transductive": True},
+    "statistician": {"set_size": 2, "latent": 3, "transductive": True},
+    "memory-module": {"slots": 2, "dropout": 0.1},
+}
+CHANGE_THE_PLAN = {"resize", "measure", "network", "online", "image_size"}
+TESTED_WITH_THEIR_METHOD = {"split", "projection"}
 
 
-@pytest.mark.parametrize(("study", "changes"), [(meta_continual, META_CHANGES), (replay, REPLAY_CHANGES)])
+@pytest.mark.parametrize(
+    ("study", "changes"), [(meta_continual, META_CHANGES), (replay, REPLAY_CHANGES), (few_shot, FEW_SHOT_CHANGES)]
+)
 def test_the_tables_above_cover_every_setting(study, changes):
     settings = {name for method in study.METHODS.values() for name in method.model.model_fields}
-    assert settings - CHANGE_THE_PLAN <= {name for each in changes.values() for name in each}
+    assert settings - CHANGE_THE_PLAN - TESTED_WITH_THEIR_METHOD <= {name for each in changes.values() for name in each}
 
 
 @pytest.mark.parametrize("method", META_CHANGES)
@@ -116,3 +151,14 @@ def test_each_replay_setting_changes_the_result(method):
 
     usual = result()
     assert [name for name, value in REPLAY_CHANGES[method].items() if result(**{name: value}) == usual] == []
+
+
+@pytest.mark.parametrize("method", FEW_SHOT_CHANGES)
+def test_each_few_shot_setting_changes_the_result(method):
+    def result(**change):
+        training = few_shot_training(method, **{"rotations": True, "steps": 7, "test_episodes": 12} | change)
+        advance(training, training.settings.steps)
+        return flat(training.method.model.state_dict().values()).tolist(), training.test()
+
+    usual = result()
+    assert [name for name, value in FEW_SHOT_CHANGES[method].items() if result(**{name: value}) == usual] == []

@@ -46,7 +46,7 @@ def edit(tmp_path, monkeypatch):
         ("report/style.py", "x = 1", set()),
         ("nets/embedding_trunk.py", "x = 1", {("meta_train", "octant"), ("meta_test", "octant")}),
         ("replay/methods/agem.py", "x = 1", {("replay", "agem")}),
-        ("engine/projection.py", "x = 1", {("replay", "gem")}),
+        ("engine/projection.py", "x = 1", {("replay", "gem"), ("few_shot", "en-maml")}),
     ],
 )
 def test_an_edit_reruns_exactly_the_jobs_that_import_it(edit, file, line, expected):
@@ -103,12 +103,17 @@ def test_one_label_never_covers_unlike_settings(preset):
         assert keys.setdefault(label, run.departures) == run.departures
 
 
+def test_no_meta_continual_job_builds_on_a_few_shot_one():
+    jobs = plan(preset="paper").study_jobs["meta_continual"]
+    assert {job.stage for job in jobs} == {"prepare", "meta_train", "meta_test", "meta_cost"}
+
+
 def test_the_paper_preset_plans_every_published_cell_with_its_settings():
     runs = [run for runs in plan(preset="paper").runs.values() for run in runs if not run.departures]
     planned = Counter((run.dataset, run.method, run.setting) for run in runs if run.experiment != "ablation")
     for row in published().query("study != 'context'").itertuples():
-        cell = " ".join(pair for pair in row.setting.split() if pair.startswith(("buffer", "online")))
-        assert planned[row.dataset, row.method, cell] == {"replay": 10, "meta_continual": 5}[row.study]
+        cell = " ".join(pair for pair in row.setting.split() if pair.startswith(("buffer", "online", "ways", "shots")))
+        assert planned[row.dataset, row.method, cell] == {"replay": 10, "meta_continual": 5, "few_shot": 3}[row.study]
     settings = {(run.dataset, run.method, run.setting): run.jobs[-1].settings for run in runs}
     assert {"steps": 100_000, "width": 256, "streams": 5}.items() <= settings["omniglot", "sim4c", ""].items()
     tuned = {"lr": 0.2, "alpha": 0.5, "beta": 1, "replay_batch": 128}

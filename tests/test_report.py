@@ -60,6 +60,9 @@ def report(accuracy, **overrides):
                     {"metric": m, "value": v, "scenario": "domain-il"}
                     for m, v in (("accuracy", value), ("matrix", [[value]]))
                 ]
+            if job.stage == "few_shot" and rows:
+                curve = [{"step": n, "validation": value - 9 + n + n % 2 * (run.method == "maml")} for n in range(8)]
+                rows = [{"metric": "accuracy", "value": value, "interval": 0.2, "curve": curve}]
             facts = {"key": job.key, "stage": job.stage, "settings": settings, "chosen": {}, "seconds": 1, "rows": rows}
             facts |= {"status": "done" if rows else "diverged", "provenance": PROVENANCE}
             publish_result(job.folder, [], facts | {"data": {"name": "x", "digest": "0", "caveat": ""}})
@@ -128,8 +131,26 @@ def test_the_plug_ins_claim_follows_the_paired_gains(gain, verdict):
     assert r"\<b\>x\</b\> \| y" in Path("out/README.md").read_text("utf-8")
 
 
+def test_en_maml_is_set_against_maml_at_equal_steps_and_at_equal_compute():
+    def accuracy(run):
+        gain = 1 if run.method == "en-maml" else 2 if run.experiment == "equal_compute" else 0
+        return 97.5 + run.seed / 10 + gain * (1 + run.seed / 100)
+
+    narrowing = {"experiments": "tables,equal_compute", "datasets": "omniglot", "methods": "maml,en-maml"}
+    verdicts, claims = report(accuracy, preset="paper", **narrowing)
+    assert verdicts["en-maml", "ways=5 shots=1 norm=transductive"] == "reproduced"
+    kinds = ("beats MAML at equal steps", "beats MAML at equal compute", "fluctuates less than MAML")
+    judged = [claims[f"EN-MAML {kind}, Omniglot 5-way 1-shot"] for kind in kinds]
+    assert judged == ["holds", "does not hold at this budget", "holds"]
+
+
 @pytest.mark.parametrize(
-    "narrowing", [{"experiments": "comparison"}, {"experiments": "table_1", "datasets": "p-mnist"}]
+    "narrowing",
+    [
+        {"experiments": "comparison"},
+        {"experiments": "table_1", "datasets": "p-mnist"},
+        {"experiments": "tables,ablation", "studies": "few_shot", "methods": "maml,en-maml,reptile"},
+    ],
 )
 def test_a_study_in_which_everything_diverged_still_has_a_report(narrowing):
     assert set(report(lambda run: None, preset="paper", seeds=0, **narrowing)[0].values()) == {"diverged"}

@@ -16,6 +16,7 @@ BENCHMARKS = {
     "derpp-pmnist": "sim4c.bench.replay:derpp_pmnist",
     "derpp-sim4c-pmnist": "sim4c.bench.replay:derpp_sim4c_pmnist",
     "resnet-step": "sim4c.bench.replay:resnet_step",
+    "maml-step": "sim4c.bench.few_shot:maml_step",
 }
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -53,3 +53,33 @@ replay:
       datasets: [s-digits]
       methods: [sgd, er, er+sim4c, icarl, er-ace, mer, la-maml]
       settings: {buffer: 50}
+
+few_shot:
+  experiments:
+    comparison:
+      datasets: [glyphs]
+      methods: [siamese, matching, statistician, memory-module, meta-network, protonet, reptile, fomaml, maml++, maml, en-maml]
+      settings: &brief
+        width: 16
+        steps: 150
+        tasks: 4
+        lr: 1.0e-2
+        schedule: cosine
+        queries: 5
+        evaluations: 6
+        curve_episodes: 20
+        test_episodes: 100
+      per_method:
+        siamese: {tasks: 32}
+        statistician: {width: 4, tasks: 8, lr: 3.0e-3, steps: 100}
+        memory-module: {width: 8, tasks: 16, lr: 1.0e-3, steps: 600, slots: 512}
+        meta-network: {width: 8, tasks: 1, evaluations: 2}
+        protonet: {tasks: 1, train_ways: 20}
+        reptile: {lr: 1, schedule: linear, inner_lr: 3.0e-3, test_steps: 5, transductive: true}
+        maml++: {inner_steps: 2}
+    loss_weights:
+      about: EN-MAML's weights, fixed, trained as printed, and kept positive.
+      datasets: [glyphs]
+      methods: [en-maml]
+      settings: *brief
+      variants: [{}, {weighting: trained}, {weighting: positive}]

@@ -75,3 +75,46 @@ replay:
       seeds: *ten
       settings: {online: true}
       vary: *buffers
+
+few_shot:
+  experiments:
+    tables:
+      datasets: &both [omniglot, mini-imagenet]
+      methods: &all [siamese, matching, statistician, memory-module, meta-network, protonet, reptile, fomaml, maml++, maml, en-maml]
+      seeds: &three [0, 1, 2]
+      vary: &shots {shots: [1, 5]}
+    twenty_ways:
+      datasets: [omniglot]
+      methods: *all
+      seeds: *three
+      settings: {ways: 20}
+      vary: *shots
+    equal_compute:
+      about: MAML with as many meta-gradients as EN-MAML takes.
+      datasets: *both
+      methods: [maml]
+      seeds: *three
+      settings: {steps: 120000}
+      vary: *shots
+    ablation:
+      about: EN-MAML with one part changed at a time.
+      datasets: [mini-imagenet]
+      methods: [en-maml]
+      seeds: *three
+      vary: *shots
+      variants:
+        - {}
+        - {projection: false}
+        - {past_weight: 0}
+        - {current_weight: 1, past_weight: 1}
+        - {weighting: trained}
+        - {weighting: positive}
+        - {stored: gradients}
+        - {memory: 4}
+    other_batch_norm:
+      about: MAML and Reptile, each with the other's batch norm.
+      datasets: *both
+      methods: [maml, reptile]
+      seeds: *three
+      per_method: {maml: {transductive: false}, reptile: {transductive: true}}
+      vary: *shots

@@ -11,11 +11,15 @@ from sim4c.data.archives import File
 from sim4c.plan.errors import UserError
 
 _REBUILD_ARRAY = np.empty(0).__reduce__()[0]
+_REBUILD_SCALAR = np.int64(0).__reduce__()[0]
 ALLOWED = {
     ("numpy", "ndarray"): np.ndarray,
     ("numpy", "dtype"): np.dtype,
     ("numpy.core.multiarray", "_reconstruct"): _REBUILD_ARRAY,
     ("numpy._core.multiarray", "_reconstruct"): _REBUILD_ARRAY,
+    ("numpy.core.multiarray", "scalar"): _REBUILD_SCALAR,
+    ("numpy._core.multiarray", "scalar"): _REBUILD_SCALAR,
+    ("collections", "OrderedDict"): dict,
     ("_codecs", "encode"): codecs.encode,
 }
 

@@ -39,12 +39,18 @@ class _Derivative(torch.autograd.Function):
         return None, None, *gradients
 
 
+def convolve(maps: Tensor, filters: Tensor, stride: int = 1, groups: int = 1) -> Tensor:
+    """Keeps the size apart from the stride, and computes in the maps' precision."""
+    padding = filters.shape[-1] // 2
+    geometry = (stride, stride), (padding, padding), (1, 1), False, (0, 0), groups
+    return _Derivative.apply(OUTPUT, geometry, maps, filters.to(maps.dtype), None)
+
+
 class Conv2d(nn.Conv2d):
-    """Has no bias, keeps the size apart from its stride, and computes in its input's precision."""
+    """`convolve` as a layer, without a bias."""
 
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:
         super().__init__(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
 
     def forward(self, maps: Tensor) -> Tensor:
-        geometry = self.stride, self.padding, self.dilation, False, (0, 0), 1
-        return _Derivative.apply(OUTPUT, geometry, maps, self.weight.to(maps.dtype), None)
+        return convolve(maps, self.weight, self.stride[0])

@@ -58,6 +58,7 @@ class Config(Model):
     tracking: bool = True
     meta_continual: StudyConfig = StudyConfig()
     replay: StudyConfig = StudyConfig()
+    few_shot: StudyConfig = StudyConfig()
 
 
 def load_config(overrides: Values) -> Config:

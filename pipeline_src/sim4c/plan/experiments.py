@@ -104,7 +104,7 @@ class StudyPlanner:
     def _cell(self, title: str, dataset: str, method: str, given: Values, varied: list[str], tune: Values) -> _Cell:
         settings = self._settings(dataset, method, given)
         values = settings.model_dump() | {name: ["tuned", *grid] for name, grid in tune.items()}
-        place = {name: values[name] for name in sorted(self.study.cell_settings) if values.get(name)}
+        place = {name: values[name] for name in self.study.cell_settings if values.get(name)}
         departures = self._differences(values, self._settings(dataset, method, place).model_dump())
         place |= {"validation": True} if settings.validation else {}
         family = dataset, method, format_setting(place), str(values.get("measure"))

@@ -208,5 +208,5 @@ STUDY = Study(
     published,
     reporting=frozenset({"evaluate"}),
     untunable=frozenset({"scenario", "tasks", "buffer", "online"}),
-    cell_settings=frozenset({"buffer", "online"}),
+    cell_settings=("buffer", "online"),
 )

@@ -22,6 +22,7 @@ class Source:
     address: str = ""
     """Empty for data that is embedded."""
     md5s: dict[str, str] = field(default_factory=dict)
+    """By file. Empty for a pickle that has no published checksum."""
     digest: str = ""
     """Of the decoded content. A set without one may come in several forms, and is known by its files."""
     other_folders: tuple[str, ...] = ()
@@ -62,6 +63,12 @@ SOURCES = {
         "http://cs231n.stanford.edu",
         {"tiny-imagenet-200.zip": "90528d7ca1a48142e341f4ef8d21d0de"},
         other_folders=("tiny-imagenet-200", "tiny-imagenet-subset"),
+    ),
+    "mini-imagenet": Source(
+        "sim4c.data.mini_imagenet:read",
+        "https://zenodo.org/record/7978538/files",
+        {f"mini-imagenet-cache-{split}.pkl": "" for split in ("train", "validation", "test")},
+        other_folders=("miniimagenet", "mini_imagenet", "mini-imagenet-subset"),
     ),
 }
 

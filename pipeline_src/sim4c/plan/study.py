@@ -64,5 +64,5 @@ class Study:
     reporting: frozenset[str] = frozenset()
     """Settings that say what is measured, and leave each measurement as it is."""
     untunable: frozenset[str] = frozenset()
-    cell_settings: frozenset[str] = frozenset()
+    cell_settings: tuple[str, ...] = ()
     """Settings that pick a cell of a published table, and so are no departure from it."""

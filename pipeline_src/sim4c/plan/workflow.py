@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sim4c.plan import meta_continual, replay
+from sim4c.plan import few_shot, meta_continual, replay
 from sim4c.plan.config import PACKAGE, PROJECT, Config, Values, load_config
 from sim4c.plan.errors import UserError
 from sim4c.plan.experiments import Run, StudyPlanner, format_setting
@@ -18,7 +18,7 @@ from sim4c.plan.sources import SNAPSHOT, Sources
 from sim4c.plan.store import RESULTS, VERSIONED, WORK, copy_finished
 from sim4c.plan.validation import require_known
 
-STUDIES = {"meta_continual": meta_continual.STUDY, "replay": replay.STUDY}
+STUDIES = {"meta_continual": meta_continual.STUDY, "replay": replay.STUDY, "few_shot": few_shot.STUDY}
 
 
 class Plan:

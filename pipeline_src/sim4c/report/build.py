@@ -7,14 +7,14 @@ import matplotlib
 
 from sim4c.plan.errors import UserError
 from sim4c.plan.files import read_json, write_json
-from sim4c.report import meta_continual, replay
+from sim4c.report import few_shot, meta_continual, replay
 from sim4c.report.names import title
 from sim4c.report.part import Part
 from sim4c.report.records import load_records, provenance
 from sim4c.report.summary import RESULT_COLUMNS, RUN_COLUMNS, distinct_runs, summarise
 from sim4c.report.verdicts import RULE
 
-STUDIES = {"meta_continual": meta_continual, "replay": replay}
+STUDIES = {"meta_continual": meta_continual, "replay": replay, "few_shot": few_shot}
 PART_FORMAT = 1
 
 

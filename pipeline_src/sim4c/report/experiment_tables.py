@@ -24,6 +24,17 @@ def budget(rows: pd.DataFrame) -> str:
     return "; ".join(filter(None, parts))
 
 
+def _shared_and_own(rows: pd.DataFrame) -> tuple[list[str], pd.Series]:
+    pairs = (rows["variant"] + " " + rows["departures"]).str.split().map(_brief)
+    common = [pair for pair in pairs.iloc[0] if all(pair in each for each in pairs)]
+    return common, pairs.map(lambda each: " ".join(pair for pair in each if pair not in common))
+
+
+def distinct_labels(rows: pd.DataFrame) -> pd.Series:
+    """For each row, the settings that not all rows share."""
+    return _shared_and_own(rows)[1].replace("", "default")
+
+
 def experiment_table(
     part: Part, rows: pd.DataFrame, about: str, group: list[str], column: Callable[[pd.Series], str]
 ) -> None:
@@ -31,8 +42,7 @@ def experiment_table(
     name = rows["experiment"].iloc[0]
     rows = distinct_runs(rows)
     rows = rows.assign(column=[column(row) for _, row in rows.iterrows()])
-    pairs = (rows["variant"] + " " + rows["departures"]).str.split().map(_brief)
-    common = [pair for pair in pairs.iloc[0] if all(pair in each for each in pairs)]
+    common, labels = _shared_and_own(rows)
     table = []
     for _, members in rows.groupby(group, sort=False):
         cells = [cell for _, cell in members.groupby(["method", "variant"], sort=False)]
@@ -42,7 +52,8 @@ def experiment_table(
             line = {
                 "Data": title(first["dataset"]) if rows["dataset"].nunique() > 1 else "",
                 "Method": title(first["method"]),
-                "Setting": " ".join(pair for pair in pairs[cell.index[0]] if pair not in common),
+                "Setting": labels[cell.index[0]],
+                "Batch norm": first.get("norm", ""),
                 "Chosen on validation": first["chosen"],
             }
             line |= dict.fromkeys(rows["column"], "") | {key: spread(each) for key, each in cell.groupby("column")}

@@ -97,10 +97,12 @@ def _curve(file: Path) -> list[Point]:
 
 
 def _measurements(result: dict[str, Any]) -> list[Point]:
-    """Meta-test curves run over classes, and replay curves over tasks."""
+    """Meta-test curves run over classes, replay curves over tasks, and few-shot curves over steps."""
     values: dict[tuple[str, int], list[float]] = defaultdict(list)
     for row in result["rows"]:
         name = "/".join(row[part] for part in ("metric", "head", "order", "scenario") if part in row)
+        for point in row.get("curve", []):
+            values |= {(f"{pool}_accuracy", point["step"]): [point[pool]] for pool in point if pool != "step"}
         if row["metric"] == "matrix":
             for task, accuracies in enumerate(row["value"], 1):
                 if None not in accuracies[:task]:

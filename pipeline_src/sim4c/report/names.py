@@ -1,6 +1,10 @@
 """How studies, methods and data sets are called on the page."""
 
-STUDIES = {"meta_continual": "Meta-continual learning", "replay": "SiM4C with replay methods"}
+STUDIES = {
+    "meta_continual": "Meta-continual learning",
+    "replay": "SiM4C with replay methods",
+    "few_shot": "EN-MAML and few-shot learning",
+}
 METHODS = {
     "sim4c": "SiM4C",
     "anml": "ANML",
@@ -27,9 +31,21 @@ METHODS = {
     "mer": "MER",
     "la-maml": "La-MAML",
     "derpp+average": "Averaged DER++ (ours)",
+    "siamese": "Siamese Nets",
+    "matching": "Matching Nets",
+    "statistician": "Neural Statistician",
+    "memory-module": "Memory Module",
+    "meta-network": "Meta Networks",
+    "protonet": "Prototypical Networks",
+    "reptile": "Reptile",
+    "fomaml": "First-order MAML",
+    "maml++": "MAML++",
+    "maml": "MAML",
+    "en-maml": "EN-MAML",
 }
 OTHERS = {
     "omniglot": "Omniglot",
+    "mini-imagenet": "Mini-ImageNet",
     "s-cifar10": "S-CIFAR-10",
     "s-tiny-imagenet": "S-Tiny-ImageNet",
     "p-mnist": "P-MNIST",

@@ -1,5 +1,6 @@
 """A study's result files as one table: a row for each seed's measurement."""
 
+import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ def load_records(manifest: dict[str, Any], measurements: Measurements) -> pd.Dat
 
 def _run_rows(run: dict[str, Any], measurements: Measurements) -> Iterator[Row]:
     results = [read_result(Path(folder)) for folder in run["jobs"]]
-    last = results[-1]
+    last = results[-1] | {"folder": run["jobs"][-1]}
     chosen = {name: value for result in results for name, value in result["chosen"].items()}
     shared = {name: run[name] for name in ("study", "experiment", "dataset", "method", "seed")} | {
         "variant": run["setting"],
@@ -40,6 +41,11 @@ def _run_rows(run: dict[str, Any], measurements: Measurements) -> Iterator[Row]:
     for row in measurements(last):
         setting = f"{run['setting']} {format_setting(row.pop('where'))}".strip()
         yield shared | row | {"setting": setting}
+
+
+def training_curve(result: dict[str, Any]) -> list[Row]:
+    file = Path(result["folder"], "curve.jsonl")
+    return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
 
 
 def provenance(manifest: dict[str, Any]) -> dict[str, str]:
