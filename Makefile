@@ -3,13 +3,17 @@ CORES ?= all
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test lint format ui lock
+.PHONY: run test test-slurm lint format ui lock
 
 run: .venv/installed
 	snakemake --cores $(CORES)
 
 test: lint
 	pytest --numprocesses 2 --dist loadfile
+
+# Needs slurmctld, slurmd, slurm-client and munge, and root.
+test-slurm: .venv/installed
+	pytest -m slurm
 
 lint: .venv/installed
 	ruff check .

@@ -4,12 +4,12 @@ import sys
 
 from snakemake.utils import min_version
 
-from sim4c.plan.workflow import start
+from sim4c.plan.workflow import remember, start
 from sim4c.report.live import LiveTracking
 
 min_version("9.10")
 
-plan = start(config)
+plan = start(config, workflow.is_main_process)
 live_tracking = LiveTracking(plan)
 PYTHON = sys.executable
 RUN_JOB = "{PYTHON:q} -m sim4c.engine.run work/jobs/{wildcards.id}/job.json 2>&1 | tee -a {log}"
@@ -34,6 +34,7 @@ include: "workflow/rules/report.smk"
 
 
 onstart:
+    remember(config)
     live_tracking.start()
 
 

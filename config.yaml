@@ -18,10 +18,12 @@ seeds: null        # such as [0, 1, 2]; replaces the preset's seeds
 # Without one, data comes from data/ if the DVC snapshot is there, and is downloaded if not.
 data_dir: null
 data_mirror: null  # an address that serves the official files, in place of their own
+own_data: {}       # your own folders of images, such as {birds: photos/birds}; see docs/own-images.md
 
 device: auto            # auto, cpu or cuda
 precision: auto         # auto takes bf16 where the hardware has it natively; fp32 always works
 threads: 1              # for each job; several one-thread jobs finish sooner than one job on all cores
+jobs_per_gpu: 4         # how many jobs may share one GPU
 checkpoint_seconds: 60  # the most work that a killed job loses
 tracking: true          # mirror the jobs to MLflow
 
@@ -32,6 +34,7 @@ meta_continual:
     lr: null
   per_method: {}   # such as {sim4c: {inner_lr: 0.05}}
   experiments: {}  # your own, in the form of the presets'
+  own_methods: {}  # such as {mine: {entry: "mine.py:Mine", like: sim4c}}; see docs/own-method.md
 
 replay:
   settings:
@@ -39,6 +42,7 @@ replay:
     epochs: null
   per_method: {}
   experiments: {}
+  own_methods: {}
 
 few_shot:
   settings:
@@ -47,3 +51,4 @@ few_shot:
     lr: null
   per_method: {}
   experiments: {}
+  own_methods: {}

@@ -3,10 +3,12 @@
 import copy
 import pkgutil
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import torch
+from PIL import Image
 
 from sim4c.data.imageset import PREPARED_FILE, TEST, TRAIN, ImageSet
 from sim4c.engine.context import Context
@@ -142,3 +144,12 @@ def few_shot_training(method, seed=0, hardware=Hardware(), **changes):  # noqa: 
     torch.manual_seed(seed)
     kind = pkgutil.resolve_name(few_shot.METHODS[method].entry)
     return Training(characters(16), kind, few_shot_settings(method, **changes), seed, hardware)
+
+
+def image_folder(folder, classes, each=6):
+    """PNG files of the `blobs`, in a sub-folder for each name."""
+    images, labels = blobs(len(classes), each, 32)
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        (Path(folder) / classes[label]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image[0]).save(Path(folder) / classes[label] / f"image{number % each}.png")
+    return Path(folder)

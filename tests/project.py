@@ -57,3 +57,13 @@ class Project:
 def computed(output):
     """The names of the jobs that a run of the workflow computed."""
     return sorted(re.findall(r"^(.+): (?:done|diverged) after \d+ s", output, re.MULTILINE))
+
+
+def stored(project):
+    """Every file of every result, without the time that it took and when it ended."""
+    files = {}
+    for file in project.folder.glob("results/*/*/*"):
+        content = file.read_bytes()
+        files[file.relative_to(project.folder)] = re.sub(rb'"(seconds|finished|commit)": .*', b"", content)
+    assert files
+    return files

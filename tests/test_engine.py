@@ -10,9 +10,9 @@ from helpers import CPU, BreakingMonitor, Interrupted
 from sim4c.engine import monitor as monitors
 from sim4c.engine.hardware import choose_hardware
 from sim4c.engine.loop import Diverged, Process, run_steps
-from sim4c.engine.monitor import FileMonitor, Stopped
+from sim4c.engine.monitor import FileMonitor
 from sim4c.engine.start import best_values
-from sim4c.plan.errors import UserError
+from sim4c.plan.errors import Stopped, UserError
 from sim4c.plan.files import atomic, write_json
 from sim4c.plan.store import read_result
 

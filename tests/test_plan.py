@@ -28,6 +28,7 @@ def edit(tmp_path, monkeypatch):
 
     def forget():
         code._read_module.cache_clear()
+        code.module_file.cache_clear()
         jobs._code_digest.cache_clear()
 
     def append(file, line):

@@ -45,7 +45,7 @@ def experiment(**fields):
         (meta(heads="lad"), "the nearest is 'lda'"),
         ({"replay": {"per_method": {"er": {"alpha": 1}}}}, "per_method.er: unknown setting 'alpha'"),
         (experiment(settings={"alpha": 1}), "experiments.mine: unknown setting 'alpha'"),
-        (experiment(settings={"tasks": 4}), "tasks must divide the 10 classes; the nearest is 5"),
+        (experiment(settings={"tasks": 11}), "needs a class of its own; the nearest is 10"),
         (experiment(settings={"online": True, "epochs": 2}), "needs epochs=1"),
         (experiment(methods=["gem"], settings={"buffer": 3}), "buffer is too small to share out; the nearest is 5"),
         (experiment(methods=["icarl"], datasets=["p-digits"]), "iCaRL needs new classes"),

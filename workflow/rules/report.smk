@@ -4,6 +4,8 @@ rule report_study:
         lambda wildcards: plan.results(wildcards.study),
     output:
         "work/reports/{study}/{key}/part.json",
+    wildcard_constraints:
+        key=plan.todo_reports,
     localrule: True
     shell:
         "{PYTHON:q} -m sim4c.report.build work/reports/{wildcards.study}/{wildcards.key}"

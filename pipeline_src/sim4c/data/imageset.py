@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from sim4c.plan.errors import UserError
-from sim4c.plan.files import atomic
+from sim4c.plan.files import write_bytes
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 PREPARED_FILE = "images.safetensors"
@@ -40,10 +40,9 @@ class ImageSet:
         """The same content always gives the same bytes. `one_bit` packs black-and-white images."""
         images = np.packbits(self.images) if one_bit else np.ascontiguousarray(self.images)
         about = {"classes": self.classes, "caveat": self.caveat, "shape": self.images.shape, "one_bit": one_bit}
-        with atomic(path) as partial:
-            # One metadata entry, because safetensors writes several in a random order.
-            arrays: dict[str, NDArray[Any]] = {"images": images, "labels": self.labels, "parts": self.parts}
-            save_file(arrays, partial, metadata={"about": json.dumps(about)})
+        arrays: dict[str, NDArray[Any]] = {"images": images, "labels": self.labels, "parts": self.parts}
+        # Not save_file, whose files only their owner can read. It writes several metadata entries in a random order.
+        write_bytes(path, save(arrays, metadata={"about": json.dumps(about)}))
 
     @classmethod
     def load(cls, path: Path) -> "ImageSet":

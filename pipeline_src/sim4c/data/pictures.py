@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from sim4c.plan.errors import UserError
+from sim4c.plan.image_folders import FORMATS
 
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF", "JPEG2000")
 MAX_PIXELS = 250_000_000
 DECODING_ERRORS = (OSError, SyntaxError, ValueError, EOFError)
 

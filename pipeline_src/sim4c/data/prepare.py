@@ -9,6 +9,7 @@ from typing import Any
 from filelock import FileLock
 
 from sim4c.data.imageset import PREPARED_FILE, ImageSet
+from sim4c.plan.attempts import attempt
 from sim4c.plan.errors import UserError
 from sim4c.plan.files import read_json
 from sim4c.plan.store import WORK, publish
@@ -22,7 +23,7 @@ def read_source(source: dict[str, Any]) -> ImageSet:
     if source["embedded"]:
         return reader()
     place = Path(source["place"]) if source["place"] else _download_all(source)
-    images: ImageSet = ImageSet.load(place) if place.is_file() else reader(place)
+    images: ImageSet = ImageSet.load(place) if place.is_file() else reader(place, **source["options"])
     if source["digest"] and images.digest() != source["digest"]:
         raise UserError(f"{place} is not the official {source['name']} (its content differs): get a fresh copy")
     return images
@@ -50,6 +51,7 @@ def prepare(spec: dict[str, Any]) -> None:
 
 if __name__ == "__main__":
     try:
-        prepare(read_json(Path(sys.argv[1])))
+        with attempt(Path(sys.argv[1]).parent):
+            prepare(read_json(Path(sys.argv[1])))
     except (UserError, OSError) as error:
         sys.exit(f"sim4c: {error}")

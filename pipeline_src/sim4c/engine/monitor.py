@@ -1,5 +1,6 @@
 """A running job's files: its checkpoint, its curve and its progress lines."""
 
+import io
 import json
 import sys
 import time
@@ -10,15 +11,12 @@ from typing import Any
 
 import torch
 
-from sim4c.plan.errors import UserError
-from sim4c.plan.files import atomic, write_bytes
+from sim4c.plan.attempts import PROGRESS
+from sim4c.plan.errors import Stopped, UserError
+from sim4c.plan.files import atomic, write_bytes, write_json
 
 CHECKPOINT_FORMAT = 1
 PROGRESS_SECONDS = 15
-
-
-class Stopped(Exception):
-    """The job was asked to stop, and has saved its place."""
 
 
 class FileMonitor:
@@ -52,7 +50,7 @@ class FileMonitor:
             # torch.load does not check the archive's checksums.
             with zipfile.ZipFile(self.checkpoint_file) as archive:
                 damaged = archive.testzip() is not None
-        except zipfile.BadZipFile:
+        except (zipfile.BadZipFile, ValueError, NotImplementedError, EOFError):
             damaged = True
         if damaged:
             self.say(f"{self.checkpoint_file} is damaged: starting this job again")
@@ -66,8 +64,11 @@ class FileMonitor:
         return self.stop_requested or time.monotonic() - self.saved_at >= self.checkpoint_seconds
 
     def checkpoint(self, state: dict[str, Any]) -> None:
-        with atomic(self.checkpoint_file) as partial, partial.open("wb") as file:
-            torch.save({**state, "format": CHECKPOINT_FORMAT, "curve": self.curve, "seconds": self.seconds}, file)
+        # Through memory, because torch.save turns a full disk into an error that does not say so.
+        content = io.BytesIO()
+        torch.save({**state, "format": CHECKPOINT_FORMAT, "curve": self.curve, "seconds": self.seconds}, content)
+        with atomic(self.checkpoint_file) as partial:
+            partial.write_bytes(content.getbuffer())
         self.saved_at = time.monotonic()
         if self.stop_requested:
             raise Stopped(f"stopped at step {state['done']}; the same command resumes it")
@@ -81,6 +82,8 @@ class FileMonitor:
             self.shown_at = now
             since, first = self.loop_start
             left = timedelta(seconds=round((now - since) / (done - first) * (total - done)))
+            progress = {"share": done / total, "seconds": self.seconds, "left": left.total_seconds()}
+            write_json(self.curve_file.with_name(PROGRESS), progress)
             values = "".join(f", {name} {value:.3g}" for name, value in means.items())
             self.say(f"{done}/{total} ({done / total:.0%}){values}, {left} left")
 

@@ -1,60 +1,92 @@
 """Run one job: `python -m sim4c.engine.run JOB.json`. Needs no Snakemake, DVC, MLflow or pydantic."""
 
+import importlib
 import pkgutil
 import platform
 import shutil
 import signal
 import sys
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import torch
-from filelock import FileLock
 
 from sim4c.engine.context import Context, Outcome
+from sim4c.engine.gpus import own_gpu
 from sim4c.engine.hardware import Hardware, choose_hardware, tune_process
 from sim4c.engine.loop import Diverged
-from sim4c.engine.monitor import FileMonitor, Stopped
+from sim4c.engine.monitor import FileMonitor
 from sim4c.engine.start import best_values, seed_job
+from sim4c.plan.attempts import PROGRESS, attempt
 from sim4c.plan.errors import UserError
-from sim4c.plan.files import read_json
+from sim4c.plan.files import read_json, write_json
 from sim4c.plan.store import RESULT, publish, read_result
+
+RECEIPT = "receipt.json"
 
 
 def run_job(spec_file: Path) -> None:
     spec = read_json(spec_file)
     work, folder = spec_file.parent, Path(spec["folder"])
-    # A job outlives a killed Snakemake. The restarted one waits for it here, and then finds its result.
-    with FileLock(work / "lock"):
-        if (folder / RESULT).exists():
+    with attempt(work):
+        if (folder / RESULT).exists() or _restore_result(work, folder):
             return
         hardware = choose_hardware(spec["device"], spec["precision"])
-        monitor = FileMonitor(spec["name"], work, hardware.device, spec["checkpoint_seconds"])
-        for stop in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(stop, lambda *_: setattr(monitor, "stop_requested", True))
-        outbox = work / "outbox"
-        outbox.mkdir(exist_ok=True)
-        result = _compute(spec, outbox, hardware, monitor)
-        result |= {"seconds": round(monitor.seconds, 3), "provenance": describe(hardware) | spec["provenance"]}
-        publish(folder, [*outbox.glob("[!.]*"), *work.glob("curve.jsonl")], result)
-        shutil.rmtree(outbox)
-        monitor.checkpoint_file.unlink(missing_ok=True)
-        monitor.say(f"{result['status']} after {monitor.seconds:.0f} s")
+        with own_gpu(spec["jobs_per_gpu"]) if hardware.device.type == "cuda" else nullcontext():
+            _run(spec, work, folder, hardware)
+
+
+def _restore_result(work: Path, folder: Path) -> bool:
+    """Snakemake deletes a job's result file before it starts the job, even if an orphan has just finished it."""
+    if not (work / RECEIPT).exists():
+        return False
+    files, result = read_json(work / RECEIPT)
+    if whole := bool(files) and all((folder / name).exists() for name in files):
+        publish(folder, [], result)
+    return whole
+
+
+def _run(spec: dict[str, Any], work: Path, folder: Path, hardware: Hardware) -> None:
+    monitor = FileMonitor(spec["name"], work, hardware.device, spec["checkpoint_seconds"])
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: setattr(monitor, "stop_requested", True))
+    outbox = work / "outbox"
+    outbox.mkdir(exist_ok=True)
+    result = _compute(spec, outbox, hardware, monitor)
+    result |= {"seconds": round(monitor.seconds, 3), "provenance": describe(hardware) | spec["provenance"]}
+    files = [*outbox.glob("[!.]*"), *work.glob("curve.jsonl")]
+    write_json(work / RECEIPT, [[file.name for file in files], result])
+    publish(folder, files, result)
+    # Before the outbox goes: resuming from it would not write the outbox's files again.
+    for leftover in (monitor.checkpoint_file, work / PROGRESS, *work.glob(".*.partial"), *folder.glob(".*.partial")):
+        leftover.unlink(missing_ok=True)
+    shutil.rmtree(outbox)
+    monitor.say(f"{result['status']} after {monitor.seconds:.0f} s")
+
+
+def _method_class(spec: dict[str, Any]) -> Any:
+    if spec["root"]:
+        sys.path.insert(0, spec["root"])
+    module, _, name = spec["method"].partition(":")
+    return getattr(importlib.import_module(module), name)
 
 
 def _compute(spec: dict[str, Any], outbox: Path, hardware: Hardware, monitor: FileMonitor) -> dict[str, Any]:
-    inputs = {role: Path(folder) for role, folder in spec["inputs"].items()}
-    upstream = {role: read_result(folder) for role, folder in inputs.items()}
     chosen = best_values([(each["values"], _scores(each["folders"])) for each in spec["candidates"]])
+    # A sweep may choose the images' size too.
+    data = next((each["data"] for each in spec["candidates"] if each["values"] == chosen), spec["inputs"]["data"])
+    inputs = {role: Path(folder) for role, folder in (spec["inputs"] | {"data": data}).items()}
+    upstream = {role: read_result(folder) for role, folder in inputs.items()}
     settings = spec["settings"] | chosen
     status, outcome = "done", Outcome()
     try:
         if any(result["status"] == "diverged" for result in upstream.values()):
             raise Diverged("the job that it builds on diverged")
+        method = _method_class(spec)
         seed_job(spec["seed"])
-        method = spec["method"] and pkgutil.resolve_name(spec["method"])
         context = Context(SimpleNamespace(**settings), spec["seed"], method, inputs, outbox, hardware, monitor)
         outcome = pkgutil.resolve_name(spec["entry"])(context)
     except Diverged as error:
@@ -91,5 +123,5 @@ if __name__ == "__main__":
     tune_process()
     try:
         run_job(Path(sys.argv[1]))
-    except (UserError, Stopped, OSError) as error:
+    except (UserError, OSError) as error:
         sys.exit(f"sim4c: {error}")

@@ -5,21 +5,19 @@ from __future__ import annotations
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from safetensors.torch import save_file
 from torch import Tensor
 
 from sim4c.data.imageset import PREPARED_FILE, TEST, TRAIN, VALIDATION, ImageSet
 from sim4c.engine.context import Context, Outcome
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.loop import Process, run_steps
+from sim4c.engine.weights import save_weights
 from sim4c.few_shot.evaluation import episode_accuracies, half_interval
 from sim4c.few_shot.method import Method
 from sim4c.few_shot.pools import load_pool
 
 if TYPE_CHECKING:
     from sim4c.plan.few_shot import FewShotSettings
-
-MODEL_FORMAT = "1"
 
 
 class Training(Process):
@@ -66,6 +64,5 @@ def run(context: Context) -> Outcome:
     training = Training(data, context.method, context.settings, context.seed, context.hardware)
     run_steps(training, context.settings.steps, context.monitor, context.hardware.device)
     rows = training.test()
-    weights = {name: weight.contiguous() for name, weight in training.best.items()}
-    save_file(weights, context.outbox / "model.safetensors", metadata={"sim4c_few_shot": MODEL_FORMAT})
+    save_weights(context.outbox / "model.safetensors", "sim4c_few_shot", training.best)
     return Outcome(rows, rows[0]["value"])

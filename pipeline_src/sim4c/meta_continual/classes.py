@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from sim4c.data.imageset import PREPARED_FILE, TEST, ImageSet
-
-VALIDATION_STRIDE = 4
+from sim4c.data.class_split import class_parts
+from sim4c.data.imageset import PREPARED_FILE, TEST, TRAIN, VALIDATION, ImageSet
 
 
 @dataclass(frozen=True)
@@ -21,14 +19,8 @@ class Pools:
 
 
 def load_pools(folder: Path, validation: bool, device: torch.device) -> Pools:
-    """With `validation`, every fourth meta-training alphabet stands in for the test classes, which go unused."""
+    """With `validation`, some of the meta-training classes stand in for the test classes, which go unused."""
     data = ImageSet.load(folder / PREPARED_FILE)
-    count = len(data.classes)
-    images = torch.from_numpy(data.images).unflatten(0, (count, -1))
-    tested = data.parts.reshape(count, -1)[:, 0] == TEST
-    trained = ~tested
-    if validation:
-        alphabets = np.array([name.partition("/")[0] for name in data.classes])
-        tested = trained & np.isin(alphabets, np.unique(alphabets[trained])[1::VALIDATION_STRIDE])
-        trained = trained & ~tested
-    return Pools(*(images[torch.from_numpy(chosen)].to(device) for chosen in (trained, tested)))
+    images, parts = torch.from_numpy(data.images).unflatten(0, (len(data.classes), -1)), class_parts(data)
+    pools = (parts == TRAIN, parts == VALIDATION) if validation else (parts != TEST, parts == TEST)
+    return Pools(*(images[torch.from_numpy(chosen)].to(device) for chosen in pools))

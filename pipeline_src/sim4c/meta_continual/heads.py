@@ -85,16 +85,26 @@ class ClassMeans:
         self.counts += labels.bincount(minlength=len(self.counts))
         self._fitted = None
 
-    def whiten(self, means: Tensor) -> Tensor:
-        return means
+    def means(self) -> Tensor:
+        return self.sums / self.counts.clamp(min=1)[:, None]
+
+    def whiten(self, vectors: Tensor) -> Tensor:
+        return vectors
 
     def predict(self, inputs: Tensor) -> Tensor:
+        return self.scores(inputs).argmax(1)
+
+    def squared_distances(self, inputs: Tensor) -> Tensor:
+        """To each class's mean, after whitening."""
+        return (self.whiten(inputs) * inputs).sum(1, keepdim=True) - 2 * self.scores(inputs)
+
+    def scores(self, inputs: Tensor) -> Tensor:
         if self._fitted is None:
-            means = self.sums / self.counts.clamp(min=1)[:, None]
+            means = self.means()
             weights = self.whiten(means)
             biases = (-0.5 * (weights * means).sum(1)).masked_fill(self.counts == 0, -torch.inf)
             self._fitted = weights.to(inputs.dtype), biases.to(inputs.dtype)
-        return F.linear(inputs, *self._fitted).argmax(1)
+        return F.linear(inputs, *self._fitted)
 
 
 class StreamingLda(ClassMeans):
@@ -109,13 +119,13 @@ class StreamingLda(ClassMeans):
         exact = inputs.double()
         self.products.addmm_(exact.T, exact)
 
-    def whiten(self, means: Tensor) -> Tensor:
-        covariance = torch.addmm(self.products, self.sums.T, means, alpha=-1) / self.counts.sum()
+    def whiten(self, vectors: Tensor) -> Tensor:
+        covariance = torch.addmm(self.products, self.sums.T, self.means(), alpha=-1) / self.counts.sum()
         # The floor covers a stream with one image a class, which has no spread to estimate.
         variance = covariance.diagonal().mean() + 1e-9 * self.products.diagonal().mean() / self.counts.sum() + 1e-30
         covariance *= 1 - self.shrinkage
         covariance.diagonal().add_(self.shrinkage * variance)
-        return torch.cholesky_solve(means.T, torch.linalg.cholesky(covariance)).T
+        return torch.cholesky_solve(vectors.T, torch.linalg.cholesky(covariance)).T
 
 
 class WholeNetwork:

@@ -7,19 +7,17 @@ from statistics import mean
 from typing import TYPE_CHECKING, Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from sim4c.engine.context import Context, Outcome
 from sim4c.engine.loop import Process, run_steps
 from sim4c.engine.seeds import generator
+from sim4c.engine.weights import load_weights
 from sim4c.meta_continual.classes import load_pools
 from sim4c.meta_continual.heads import ClassMeans, GradientHead, Head, StreamingLda, WholeNetwork
 from sim4c.meta_continual.pretrain import snapshot_steps, trunk_file
 from sim4c.meta_continual.stream import draw_classes, extract_features, learn_stream
 from sim4c.nets.layers import he_initialised
-from sim4c.plan.errors import UserError
 
 if TYPE_CHECKING:
     from sim4c.plan.meta_continual import MetaContinualSettings
@@ -78,11 +76,8 @@ class Trunks:
 
     def inputs(self, step: int, pool: str) -> Tensor:
         if (step, pool) not in self.latest:
-            file = trunk_file(self.folder, step)
-            try:
-                self.trunk.load_state_dict(load_file(file))
-            except (SafetensorError, FileNotFoundError) as error:
-                raise UserError(f"{file} is missing or damaged: delete {self.folder} to train it again") from error
+            fix = f"delete {self.folder} to train it again"
+            self.trunk.load_state_dict(load_weights(trunk_file(self.folder, step), "sim4c_trunk", fix))
             images = getattr(self.pools, pool)
             self.latest = {(step, pool): extract_features(self.trunk, images, self.views) if self.frozen else images}
         return self.latest[step, pool]

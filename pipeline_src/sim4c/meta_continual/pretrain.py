@@ -2,16 +2,13 @@
 
 from pathlib import Path
 
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from sim4c.engine.context import Context, Outcome
 from sim4c.engine.loop import Process, run_steps
+from sim4c.engine.weights import save_weights
 from sim4c.meta_continual.classes import load_pools
 from sim4c.meta_continual.method import Method
-from sim4c.plan.files import atomic
-
-TRUNK_FORMAT = "1"
 
 
 class Pretraining(Process):
@@ -27,9 +24,7 @@ class Pretraining(Process):
 
 
 def save_trunk(trunk: nn.Module, file: Path) -> None:
-    weights = {name: weight.contiguous() for name, weight in trunk.state_dict().items()}
-    with atomic(file) as partial:
-        save_file(weights, partial, metadata={"sim4c_trunk": TRUNK_FORMAT})
+    save_weights(file, "sim4c_trunk", trunk.state_dict())
 
 
 def snapshot_steps(steps: int, snapshots: int) -> list[int]:

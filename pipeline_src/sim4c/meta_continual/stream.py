@@ -22,8 +22,9 @@ def draw_classes(pool: int, count: int, order: str, random: torch.Generator) -> 
 def extract_features(trunk: nn.Module, classes: Tensor, views: int = 1) -> Tensor:
     """A frozen trunk treats each image alone, so its features can be taken ahead of the stream."""
     trunk.eval()
-    batches = classes.flatten(0, 1).split(FEATURE_BATCH)
-    features = torch.cat([torch.cat([trunk(view) for view in symmetric_views(batch)[:views]], 1) for batch in batches])
+    batches = classes.flatten(0, 1).split(max(1, FEATURE_BATCH // views))
+    by_view = (trunk(torch.cat(symmetric_views(batch)[:views])).chunk(views) for batch in batches)
+    features = torch.cat([torch.cat(each, 1) for each in by_view])
     if not features.isfinite().all():
         raise Diverged("the trunk's features are not finite")
     return features.unflatten(0, classes.shape[:2])

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from sim4c.plan.errors import UserError
 from sim4c.plan.validation import Model, Several, require_known, validate
@@ -16,6 +16,7 @@ CONFIG_FILE = Path("config.yaml")
 MAX_FILE_BYTES = 2**20
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=60)]
 Values = dict[str, Any]
 
 
@@ -36,7 +37,28 @@ class Experiment(Model):
     tune_settings: Values = {}
 
 
+class OwnMethod(Model):
+    entry: str
+    """`file.py:Class` or `package.module:Class`."""
+    like: str
+    """The built-in method whose settings it takes."""
+    settings: Values = {}
+    """Further settings, with their defaults."""
+
+
+class OwnData(Model):
+    folder: str
+    seed: Seed = 0
+    """Of the split, where the folder has none."""
+    colour: bool = True
+
+
+def _folder_alone(value: Any) -> Any:
+    return value if isinstance(value, dict | OwnData) else {"folder": value}
+
+
 class StudyConfig(Model):
+    own_methods: dict[Name, OwnMethod] = {}
     settings: Values = {}
     per_method: dict[str, Values] = {}
     experiments: dict[str, Experiment] = {}
@@ -51,9 +73,11 @@ class Config(Model):
     seeds: Several[Seed] | None = None
     data_dir: str | None = None
     data_mirror: Annotated[str, Field(pattern="^https?://")] | None = None
+    own_data: dict[Name, Annotated[OwnData, BeforeValidator(_folder_alone)]] = {}
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
+    jobs_per_gpu: Annotated[int, Field(ge=1, le=1024)] = 4
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 60
     tracking: bool = True
     meta_continual: StudyConfig = StudyConfig()
@@ -61,12 +85,28 @@ class Config(Model):
     few_shot: StudyConfig = StudyConfig()
 
 
+def presets() -> dict[str, Path]:
+    return {file.stem: file for file in sorted((PROJECT / "workflow" / "presets").glob("*.yaml"))}
+
+
+def parse_overrides(pairs: list[str]) -> Values:
+    """`name=value` arguments, read as Snakemake reads those of `--config`."""
+    overrides = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        try:
+            overrides[name] = yaml.load(value, yaml.BaseLoader)
+        except yaml.YAMLError:
+            overrides[name] = value
+        if not equals:
+            raise UserError(f"{name!r} should be name=value, such as preset=quick")
+    return overrides
+
+
 def load_config(overrides: Values) -> Config:
     own = merge(read_settings(CONFIG_FILE) if CONFIG_FILE.exists() else {}, overrides)
-    presets = {file.stem: file for file in sorted((PROJECT / "workflow" / "presets").glob("*.yaml"))}
     preset = str(own.get("preset", "demo"))
-    require_known("preset", [preset], presets)
-    return validate(Config, merge(read_settings(presets[preset]), own))
+    require_known("preset", [preset], presets())
+    return validate(Config, merge(read_settings(presets()[preset]), own))
 
 
 def merge(base: Values, overlay: Values) -> Values:

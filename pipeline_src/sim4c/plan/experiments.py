@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sim4c.plan.config import Config, Experiment, StudyConfig, Values
+from sim4c.plan.config import Config, Experiment, Values
 from sim4c.plan.errors import UserError
 from sim4c.plan.jobs import Candidate, Job
+from sim4c.plan.own_methods import with_own_methods
 from sim4c.plan.sources import Sources
 from sim4c.plan.study import Request, Settings, Study
 from sim4c.plan.validation import require_known, validate
@@ -29,6 +30,8 @@ class Run:
     departures: Values
     """The settings that are not the published ones."""
     jobs: list[Job]
+    own: bool
+    """Whether the method is the user's."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class _Cell:
 
 def format_setting(values: Values) -> str:
     def text(value: Any) -> str:
-        if isinstance(value, list) and value[0] == "tuned":
+        if isinstance(value, list) and value[:1] == ["tuned"]:
             return f"tuned({text(value[1:])})"
         if isinstance(value, list):
             return "/".join(map(text, value))
@@ -70,8 +73,8 @@ def _grid(lists: dict[str, list[Any]]) -> list[Values]:
 
 class StudyPlanner:
     def __init__(self, name: str, study: Study, config: Config, sources: Sources) -> None:
-        self.name, self.study, self.config, self.sources = name, study, config, sources
-        self.own: StudyConfig = getattr(config, name)
+        self.name, self.config, self.sources = name, config, sources
+        self.study, self.own = with_own_methods(name, study, getattr(config, name), config.experiments)
         self._check_names()
 
     def runs(self) -> Iterator[Run]:
@@ -86,7 +89,16 @@ class StudyPlanner:
             candidates = self._sweep(experiment, *where, cell.given, cell.tune) if cell.tune else []
             for seed in dict.fromkeys(self.config.seeds or experiment.seeds):
                 jobs = self._jobs(*where, seed, cell.settings, candidates)
-                yield Run(self.name, cell.title, *where, label, seed, cell.departures, jobs)
+                yield Run(
+                    self.name,
+                    cell.title,
+                    *where,
+                    label,
+                    seed,
+                    cell.departures,
+                    jobs,
+                    cell.method in self.own.own_methods,
+                )
 
     def _cells(self) -> Iterator[_Cell]:
         config = self.config
@@ -121,13 +133,15 @@ class StudyPlanner:
         return candidates
 
     def _jobs(self, dataset: str, method: str, seed: int, settings: Settings, candidates: list[Candidate]) -> list[Job]:
-        entry = self.study.methods[method].entry
-        request = Request(dataset, method, entry, seed, settings, self.config, candidates)
+        request = Request(dataset, method, self.study.methods[method], seed, settings, self.config, candidates)
         return self.study.jobs(request, self.sources)
 
     def _settings(self, dataset: str, method: str, given: Values) -> Settings:
         spec = self.study.methods[method]
-        published = spec.published | self._applicable(method, self.study.published(dataset, method, given))
+        defaults = (
+            partial(self.study.on_own_data, self.sources) if dataset in self.config.own_data else self.study.published
+        )
+        published = spec.published | self._applicable(method, defaults(dataset, spec.like or method, given))
         return validate(spec.model, published | given, f"{self.name}.{method}")
 
     def _applicable(self, method: str, values: Values) -> Values:
@@ -143,7 +157,7 @@ class StudyPlanner:
         self._check_settings(self.name, list(methods), [self.own.settings], self.own.per_method)
         for title, each in self.own.experiments.items():
             where = f"{self.name}.experiments.{title}"
-            require_known("data set", each.datasets, self.study.datasets, where)
+            require_known("data set", each.datasets, [*self.study.datasets, *self.config.own_data], where)
             require_known("method", each.methods, methods, where)
             shared = [each.settings, each.vary, each.tune, each.tune_settings, *each.variants]
             self._check_settings(where, each.methods, shared, each.per_method)

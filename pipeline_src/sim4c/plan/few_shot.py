@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from sim4c.plan.config import Values
 from sim4c.plan.errors import UserError
 from sim4c.plan.jobs import Job
+from sim4c.plan.own_split import class_count, fewest_images
 from sim4c.plan.sources import Sources
 from sim4c.plan.study import Method, Request, Settings, Study
 from sim4c.plan.validation import Count, CountOrZero, Rate, Steps, Weight, validate
@@ -183,11 +184,25 @@ def _with_many_ways(method: str) -> Values:
     return {}
 
 
+def _cell(method: str, given: Values) -> Cell:
+    return validate(Cell, {name: given[name] for name in ("ways", "shots") if name in given}, f"few_shot.{method}")
+
+
 def published(dataset: str, method: str, given: Values) -> Values:
-    cell = validate(Cell, {name: given[name] for name in ("ways", "shots") if name in given}, f"few_shot.{method}")
+    cell = _cell(method, given)
     if dataset == "mini-imagenet":
         return DATASETS[dataset] | _on_photos(method, cell.shots)
     return DATASETS.get(dataset, {}) | (_with_many_ways(method) if cell.ways > 10 else {})
+
+
+def on_own_data(sources: Sources, dataset: str, method: str, given: Values) -> Values:
+    """Omniglot's settings without its rotations, cut to what the folder has."""
+    classes = sources.own_classes(dataset, "class")
+    cell, images = _cell(method, given), fewest_images(classes)
+    queries, train_ways = max(1, images - cell.shots), max(2, min(60, class_count(classes, "train")))
+    values = {"image_size": 32, "queries": min(15, queries), "train_ways": train_ways, "train_shots": min(10, images)}
+    values |= {"set_size": min(5, images), "train_queries": min(cell.shots if "maml" in method else 5, queries)}
+    return values | (_with_many_ways(method) if cell.ways > 10 else {})
 
 
 def _jobs(request: Request, sources: Sources) -> list[Job]:
@@ -196,11 +211,20 @@ def _jobs(request: Request, sources: Sources) -> list[Job]:
     if settings.split == "vinyals" and dataset != "omniglot":
         raise UserError(f"{where}: split=vinyals is Omniglot's; the nearest is 'own'")
     needed = settings.shots + max(settings.queries, values.get("train_queries", 0))
-    if needed > IMAGES_PER_CLASS.get(dataset, needed):
-        raise UserError(
-            f"{where}: shots and queries add up to {needed}, but a class has only {IMAGES_PER_CLASS[dataset]} images"
+    if dataset in sources.own:
+        classes = sources.own_classes(dataset, "class")
+        images, data = (
+            fewest_images(classes),
+            sources.prepare_own(dataset, "class", settings.image_size, settings.resize),
         )
-    data = sources.prepare(dataset, settings.image_size, settings.resize)
+        for part in ("train", "validation", "test"):
+            if (count := class_count(classes, part) * (4 if settings.rotations else 1)) < settings.ways:
+                raise UserError(f"{where}: {settings.ways} ways need as many classes, but its {part} part has {count}")
+    else:
+        images = IMAGES_PER_CLASS.get(dataset, needed)
+        data = sources.prepare(dataset, settings.image_size, settings.resize)
+    if needed > images:
+        raise UserError(f"{where}: shots and queries add up to {needed}, but a class has only {images} images")
     suffix = f"{settings.ways}-way {settings.shots}-shot"
     return [request.job("few_shot", "sim4c.few_shot.train:run", values, suffix, data=data)]
 
@@ -209,8 +233,9 @@ STUDY = Study(
     tuple(DATASETS),
     METHODS,
     _jobs,
+    on_own_data,
     published,
     reporting=frozenset({"evaluations", "curve_episodes", "test_episodes"}),
-    untunable=frozenset({"ways", "shots", "queries", "split", "rotations", "image_size", "resize"}),
+    untunable=frozenset({"ways", "shots", "queries", "split", "rotations"}),
     cell_settings=("ways", "shots"),
 )

@@ -21,12 +21,21 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def slug(name: str) -> str:
+    """Safe in a path and in a shell, whatever a user has called a method or a data set."""
+    return re.sub(r"[^A-Za-z0-9+]+", "-", name).rstrip("-")
+
+
 @dataclass(frozen=True)
 class Candidate:
     """One point of a sweep, and the validation jobs that score it."""
 
     values: dict[str, Any]
     jobs: list["Job"]
+
+    @property
+    def data(self) -> "Job":
+        return self.jobs[0].inputs["data"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,8 @@ class Job:
     candidates: list[Candidate] = field(default_factory=list)
     source: dict[str, Any] | None = None
     """Where a `prepare` job finds its data. Only its `identity` goes into the key."""
+    root: Path | None = None
+    """Where a user's own method is imported from."""
 
     @cached_property
     def key(self) -> str:
@@ -49,7 +60,7 @@ class Job:
         return digest(
             {
                 **{name: getattr(self, name) for name in ("entry", "settings", "method", "seed", "precision")},
-                "code": _code_digest(self.entry, *([self.method, JOB_START] if self.method else [])),
+                "code": _code_digest(self.entry, *([self.method, JOB_START] if self.method else []), root=self.root),
                 "inputs": {role: job.key for role, job in self.inputs.items()},
                 "candidates": [(each.values, [job.key for job in each.jobs]) for each in self.candidates],
                 "source": self.source and self.source["identity"],
@@ -58,7 +69,7 @@ class Job:
 
     @cached_property
     def id(self) -> str:
-        return re.sub(r"[^A-Za-z0-9+]+", "-", self.name) + "-" + self.key
+        return f"{slug(self.name)}-{self.key}"
 
     @cached_property
     def folder(self) -> Path:
@@ -76,16 +87,21 @@ class Job:
     def needs(self) -> Iterator["Job"]:
         yield from self.inputs.values()
         for candidate in self.candidates:
-            yield from candidate.jobs
+            yield from (candidate.data, *candidate.jobs)
 
     def spec(self) -> dict[str, Any]:
         plain = ("key", "stage", "name", "entry", "settings", "method", "seed", "precision", "source")
         return {
             **{name: getattr(self, name) for name in plain},
+            "root": self.root and str(self.root),
             "folder": self.folder.as_posix(),
             "inputs": {role: job.folder.as_posix() for role, job in self.inputs.items()},
             "candidates": [
-                {"values": each.values, "folders": [job.folder.as_posix() for job in each.jobs]}
+                {
+                    "values": each.values,
+                    "data": each.data.folder.as_posix(),
+                    "folders": [job.folder.as_posix() for job in each.jobs],
+                }
                 for each in self.candidates
             ],
         }

@@ -4,8 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from sim4c.plan.config import Values
 from sim4c.plan.errors import UserError
 from sim4c.plan.jobs import Job
+from sim4c.plan.own_split import class_count, fewest_images
 from sim4c.plan.sources import Sources
 from sim4c.plan.study import Method, Request, Settings, Study
 from sim4c.plan.validation import Count, CountOrZero, Rate, Several, Steps, Weight
@@ -39,7 +41,7 @@ class Pretraining(Network):
 
 class MetaTesting(Settings):
     classes: Count = 600
-    shots: Annotated[int, Field(ge=1, lt=DRAWINGS)] = 15
+    shots: Count = 15
     heads: Several[Literal["adam", "sgd", "ncm", "lda"]] = ["adam"]
     orders: Several[Literal["sorted", "shuffled"]] = ["sorted"]
     streams: Count = 5
@@ -166,9 +168,42 @@ METHODS = {
 }
 
 
+def on_own_data(sources: Sources, dataset: str, method: str, given: Values) -> Values:
+    """The published settings, cut to what the folder has."""
+    classes, published = sources.own_classes(dataset, "class"), METHODS[method].published
+    images, inner_classes = fewest_images(classes), published.get("inner_classes", 1)
+    return {
+        "classes": min(600, class_count(classes, "test")),
+        "shots": max(1, min(15, 3 * images // 4)),
+        "inner_steps": min(published.get("inner_steps", 1), inner_classes * images),
+    }
+
+
+def _check_own_data(request: Request, trained: int, images: int) -> None:
+    settings, where = request.settings, f"meta_continual.{request.method} on {request.dataset}"
+    if isinstance(settings, OnlineSettings):
+        if settings.inner_steps > images * settings.inner_classes:
+            raise UserError(
+                f"{where}: too few images for inner_steps; the nearest is {images * settings.inner_classes}"
+            )
+        if settings.inner_classes > trained - trained // 2 * settings.inner_from_second_half:
+            raise UserError(
+                f"{where}: {trained} training classes are too few for inner_classes={settings.inner_classes}"
+            )
+
+
 def _jobs(request: Request, sources: Sources) -> list[Job]:
     settings: MetaContinualSettings = request.settings
-    data = sources.prepare(request.dataset, settings.image_size, settings.resize)
+    if (dataset := request.dataset) in sources.own:
+        classes = sources.own_classes(dataset, "class")
+        limit, images = class_count(classes, "test"), fewest_images(classes)
+        _check_own_data(request, class_count(classes, "train"), images)
+        data = sources.prepare_own(dataset, "class", settings.image_size, settings.resize, equal=True)
+    else:
+        limit, images = TEST_CLASSES[dataset], DRAWINGS
+        data = sources.prepare(dataset, settings.image_size, settings.resize)
+    if settings.shots >= images:
+        raise UserError(f"shots: should be less than {images}, the images in the smallest class of {dataset}")
     testing = {"steps": 0, "snapshots": 1} | settings.model_dump()
     measure = testing.pop("measure", "accuracy")
     training = {name: testing[name] for name in testing if name == "validation" or name not in MetaTesting.model_fields}
@@ -176,8 +211,8 @@ def _jobs(request: Request, sources: Sources) -> list[Job]:
         # Here the machine is what is measured, so it belongs in the key.
         training |= request.config.model_dump(include={"device", "threads"})
         return [request.job("meta_cost", "sim4c.meta_continual.cost:run", training, "cost", data=data)]
-    if settings.classes > (limit := TEST_CLASSES[request.dataset]):
-        raise UserError(f"classes: {request.dataset} has too few for {settings.classes}; the nearest is {limit}")
+    if settings.classes > limit:
+        raise UserError(f"classes: {dataset} has too few for {settings.classes}; the nearest is {limit}")
     train = request.job("meta_train", "sim4c.meta_continual.pretrain:run", training, "train", data=data)
     return [
         train,
@@ -189,6 +224,7 @@ STUDY = Study(
     tuple(TEST_CLASSES),
     METHODS,
     _jobs,
+    on_own_data,
     reporting=frozenset({"heads", "orders", "streams", "curve_points", "snapshots", "measure"}),
-    untunable=frozenset({"image_size", "resize", "network", "classes", "shots"}),
+    untunable=frozenset({"classes", "shots"}),
 )

@@ -22,6 +22,8 @@ class ReplaySettings(Settings):
     tasks: Annotated[int, Field(ge=1, le=200)]
     network: Literal["mlp", "resnet18"] = "mlp"
     width: Annotated[int, Field(ge=1, le=4096)] = 100
+    image_size: Annotated[int, Field(ge=0, le=256)] = 0
+    """0 for the size that the data set comes in."""
     lr: Rate
     batch: Count
     epochs: Count = 1
@@ -164,7 +166,8 @@ BENCHMARKS: dict[str, Values] = {
     "r-digits": SMALL_DOMAINS | {"scenario": "rotated"},
     "s-digits": DIGIT_PAIRS | {"lr": 0.1},
 }
-CLASSES_AND_CHANNELS = {"cifar10": (10, 3), "tiny-imagenet": (200, 3), "mnist": (10, 1), "digits": (10, 1)}
+SHAPES = {"cifar10": (10, 3, 32), "tiny-imagenet": (200, 3, 64), "mnist": (10, 1, 28), "digits": (10, 1, 8)}
+"""Classes, channels and size."""
 PUBLISHED_BUFFERS = (200, 500, 5120)
 
 
@@ -183,28 +186,42 @@ def published(dataset: str, method: str, given: Values) -> Values:
     return values | {name: value[column] if isinstance(value, list) else value for name, value in tuned.items()}
 
 
+def on_own_data(sources: Sources, dataset: str, method: str, given: Values) -> Values:
+    """S-CIFAR-10's settings, with a narrower network and fewer epochs."""
+    values = published("s-cifar10", method, given)
+    tasks, epochs = max(1, min(5, len(sources.own_classes(dataset, "image")) // 2)), min(values["epochs"], 5)
+    return values | {"tasks": tasks, "epochs": epochs, "width": 20, "image_size": 32, "mean": [0.5], "std": [0.25]}
+
+
 def _jobs(request: Request, sources: Sources) -> list[Job]:
-    settings, source = request.settings, request.dataset.partition("-")[2]
-    classes, channels = CLASSES_AND_CHANNELS[source]
+    settings, dataset, size = request.settings, request.dataset, request.settings.image_size
+    if dataset in sources.own:
+        if not size:
+            raise UserError(f"replay on {dataset}: your own images need an image_size; the nearest is 32")
+        classes, channels = len(sources.own_classes(dataset, "image")), 3 if sources.own[dataset].colour else 1
+        data = sources.prepare_own(dataset, "image", size, "lanczos")
+    else:
+        classes, channels, stored_size = SHAPES[source := dataset.partition("-")[2]]
+        data, size = sources.prepare(source, *(size, "lanczos") if size else ()), size or stored_size
     where, values = f"replay.{request.method} on {request.dataset}", settings.model_dump(exclude={"online"})
-    if settings.scenario == "split" and classes % settings.tasks:
-        nearest = min((n for n in range(1, classes + 1) if not classes % n), key=lambda n: abs(n - settings.tasks))
-        raise UserError(f"{where}: tasks must divide the {classes} classes; the nearest is {nearest}")
+    if settings.scenario == "split" and classes < settings.tasks:
+        raise UserError(f"{where}: each of the tasks needs a class of its own; the nearest is {classes}")
     if not {len(settings.mean), len(settings.std)} <= {1, channels}:
         raise UserError(f"{where}: mean and std need one value, or one for each of the {channels} channels")
-    if settings.network == "resnet18" and source == "digits":
-        raise UserError(f"{where}: 8 x 8 images are too small for network=resnet18; the nearest is 'mlp'")
+    if settings.network == "resnet18" and size <= 8:
+        raise UserError(f"{where}: {size} x {size} images are too small for network=resnet18; the nearest is 'mlp'")
     smallest = {"icarl": classes, **dict.fromkeys(("gem", "agem", "fdr", "hal"), settings.tasks)}
-    if values.get("buffer", 1) < smallest.get(request.method, 1):
-        raise UserError(f"{where}: buffer is too small to share out; the nearest is {smallest[request.method]}")
+    if values.get("buffer", 1) < (least := smallest.get(request.spec.like or request.method, 1)):
+        raise UserError(f"{where}: buffer is too small to share out; the nearest is {least}")
     suffix = f"buffer {values['buffer']}" if "buffer" in values else ""
-    return [request.job("replay", "sim4c.replay.train:run", values, suffix, data=sources.prepare(source))]
+    return [request.job("replay", "sim4c.replay.train:run", values, suffix, data=data)]
 
 
 STUDY = Study(
     tuple(BENCHMARKS),
     METHODS,
     _jobs,
+    on_own_data,
     published,
     reporting=frozenset({"evaluate"}),
     untunable=frozenset({"scenario", "tasks", "buffer", "online"}),

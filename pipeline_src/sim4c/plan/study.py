@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from sim4c.plan.config import Config, Values
@@ -21,6 +22,10 @@ class Method:
     model: type[Settings]
     published: Values = field(default_factory=dict)
     """Where the authors' settings differ from the model's defaults."""
+    like: str = ""
+    """For a user's own method: the built-in one whose settings it takes."""
+    root: Path | None = None
+    """For a user's own method: the folder that it is imported from."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Request:
 
     dataset: str
     method: str
-    entry: str
+    spec: Method
     seed: int
     settings: Any
     config: Config
@@ -45,11 +50,12 @@ class Request:
             f"{name} {suffix}".strip(),
             entry,
             settings,
-            self.entry,
+            self.spec.entry,
             self.seed,
             self.config.precision,
             inputs,
             candidates,
+            root=self.spec.root,
         )
 
 
@@ -59,6 +65,8 @@ class Study:
     methods: dict[str, Method]
     jobs: Callable[[Request, Sources], list[Job]]
     """A request's jobs. The last one holds its measurements."""
+    on_own_data: Callable[[Sources, str, str, Values], Values]
+    """Defaults that suit a user's data set, from its name, the method and the given settings."""
     published: Callable[[str, str, Values], Values] = lambda dataset, method, given: {}
     """Published settings that depend on the data set, or on other settings."""
     reporting: frozenset[str] = frozenset()

@@ -12,12 +12,13 @@ from sim4c.plan import few_shot, meta_continual, replay
 from sim4c.plan.config import PACKAGE, PROJECT, Config, Values, load_config
 from sim4c.plan.errors import UserError
 from sim4c.plan.experiments import Run, StudyPlanner, format_setting
-from sim4c.plan.files import write_json
+from sim4c.plan.files import read_json, write_json
 from sim4c.plan.jobs import Job, digest
 from sim4c.plan.sources import SNAPSHOT, Sources
 from sim4c.plan.store import RESULTS, VERSIONED, WORK, copy_finished
 from sim4c.plan.validation import require_known
 
+LAST_RUN = WORK / "last_run.json"
 STUDIES = {"meta_continual": meta_continual.STUDY, "replay": replay.STUDY, "few_shot": few_shot.STUDY}
 
 
@@ -39,11 +40,22 @@ class Plan:
 
     def _check_narrowing(self) -> None:
         config, studies = self.config, STUDIES.values()
-        experiments = [title for study in STUDIES for title in getattr(config, study).experiments]
+        own = [getattr(config, study) for study in STUDIES]
+        experiments = [title for each in own for title in each.experiments]
         require_known("study", config.studies or [], STUDIES)
         require_known("experiment", config.experiments or [], experiments)
-        require_known("data set", config.datasets or [], (name for study in studies for name in study.datasets))
-        require_known("method", config.methods or [], (name for study in studies for name in study.methods))
+        datasets = [name for study in studies for name in study.datasets]
+        require_known("data set", config.datasets or [], [*datasets, *config.own_data])
+        methods = [name for study in studies for name in study.methods] + [
+            name for each in own for name in each.own_methods
+        ]
+        require_known("method", config.methods or [], methods)
+        used = {name for each in own for experiment in each.experiments.values() for name in experiment.datasets}
+        for name in config.own_data:
+            if name in datasets:
+                raise UserError(f"own_data.{name}: a built-in data set has that name")
+            if name not in used:
+                raise UserError(f"own_data.{name}: no experiment uses it: list it under an experiment's datasets")
 
     @cached_property
     def unfinished(self) -> list[Job]:
@@ -91,17 +103,25 @@ class Plan:
         return [str(folder / "part.json") for folder in self.report_folders.values()]
 
     @property
+    def todo_reports(self) -> str:
+        """As `todo`, for the studies' parts of the report."""
+        folders = self.report_folders.values()
+        return "|".join(folder.name for folder in folders if not (folder / "part.json").exists()) or "(?!)"
+
+    @property
     def manifests(self) -> list[str]:
         return [str(folder / "manifest.json") for folder in self.report_folders.values()]
 
     def write_specs(self) -> None:
         """Write the files that the jobs and the report read."""
-        machine = {"device": self.config.device, "checkpoint_seconds": self.config.checkpoint_seconds}
+        machine = self.config.model_dump(include={"device", "checkpoint_seconds", "jobs_per_gpu"})
         provenance = {"commit": _commit()} if self.unfinished else {}
         for job in self.unfinished:
             write_json(job.work / "job.json", job.spec() | machine | {"provenance": provenance})
         for study, folder in self.report_folders.items():
             write_json(folder / "manifest.json", self.manifest(study))
+            if not all(job.result.exists() for job in self.study_jobs[study] if not job.source):
+                (folder / "part.json").unlink(missing_ok=True)
 
     def snapshot_spec(self, _wildcards: Any) -> str:
         file = WORK / "snapshot.json"
@@ -129,12 +149,25 @@ def _commit() -> str:
     return git("rev-parse", "--short=12", "HEAD") + "-dirty" * bool(git("status", "--porcelain", "pipeline_src"))
 
 
-def start(overrides: Values) -> Plan:
-    """Plan a run from Snakemake's `config`, or stop with one line that says what is wrong."""
+def remember(overrides: Values) -> None:
+    """For `sim4c status`, which reports on the latest run."""
+    write_json(LAST_RUN, overrides)
+
+
+def last_overrides() -> Values:
+    return read_json(LAST_RUN) if LAST_RUN.exists() else {}
+
+
+def start(overrides: Values, is_main: bool = True) -> Plan:
+    """Plan a run from Snakemake's `config`, or stop with one line that says what is wrong.
+
+    On a cluster each job reads the Snakefile again, and has nothing to write.
+    """
     try:
         plan = Plan(load_config(overrides))
-        copy_finished(VERSIONED, RESULTS)
-        plan.write_specs()
-    except UserError as error:
+        if is_main:
+            copy_finished(VERSIONED, RESULTS)
+            plan.write_specs()
+    except (UserError, OSError) as error:
         sys.exit(f"sim4c: {error}")
     return plan

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sim4c.data.crop_flip import crop_and_flip
-from sim4c.data.imageset import TEST, ImageSet
+from sim4c.data.imageset import TEST, TRAIN, VALIDATION, ImageSet
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.seeds import generator
 
@@ -49,9 +49,10 @@ class Benchmark:
         train, test = (rows.to(device) for rows in _split(torch.from_numpy(data.parts), settings.validation))
         self.pixel_maps = None
         if settings.scenario == "split":
-            size = self.classes // settings.tasks
+            edges = [t * self.classes // settings.tasks for t in range(settings.tasks + 1)]
+            task_of = torch.bucketize(self.labels, torch.tensor(edges[1:], device=device), right=True)
             self.tasks = [
-                Task(t, range(t * size, (t + 1) * size), *(r[self.labels[r] // size == t] for r in (train, test)))
+                Task(t, range(edges[t], edges[t + 1]), *(rows[task_of[rows] == t] for rows in (train, test)))
                 for t in range(settings.tasks)
             ]
         else:
@@ -83,6 +84,8 @@ def _split(parts: Tensor, validation: bool) -> tuple[Tensor, Tensor]:
     train, test = (parts != TEST).nonzero()[:, 0], (parts == TEST).nonzero()[:, 0]
     if not validation:
         return train, test
+    if VALIDATION in parts:
+        return (parts == TRAIN).nonzero()[:, 0], (parts == VALIDATION).nonzero()[:, 0]
     shuffled = train[torch.randperm(len(train), generator=generator(0, "validation"))]
     held_out = round(VALIDATION_SHARE * len(train))
     return shuffled[held_out:], shuffled[:held_out]

@@ -11,7 +11,16 @@ from matplotlib.figure import Figure
 LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
-    | {"×": r"$\times$", "†": r"$\dagger$", "[": "{[}", "]": "{]}", "<": "$<$", ">": "$>$"}
+    | {
+        "×": r"$\times$",
+        "†": r"$\dagger$",
+        "[": "{[}",
+        "]": "{]}",
+        "|": r"\textbar{}",
+        "*": "{*}",
+        "<": "$<$",
+        ">": "$>$",
+    }
 )
 
 

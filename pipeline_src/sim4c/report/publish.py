@@ -5,12 +5,15 @@ import base64
 import csv
 import io
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from filelock import FileLock
 
 from sim4c.plan.files import read_json, write_bytes, write_json
+from sim4c.plan.store import WORK
 from sim4c.report.tracking import mirror_or_warn
 
 
@@ -69,7 +72,12 @@ if __name__ == "__main__":
     parser.add_argument("parts", type=Path, nargs="+")
     arguments = parser.parse_args()
     part_folders = [file.parent for file in arguments.parts]
-    publish(arguments.report, part_folders)
+    try:
+        # Two workflows may finish different studies of one preset together.
+        with FileLock(WORK / "publish.lock"):
+            publish(arguments.report, part_folders)
+    except OSError as error:
+        sys.exit(f"sim4c: {error}")
     if arguments.track:
         mirror_or_warn(part_folders, running=False)
     print(f"Report: {(arguments.report / 'index.html').resolve()}")

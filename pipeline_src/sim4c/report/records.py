@@ -27,7 +27,7 @@ def _run_rows(run: dict[str, Any], measurements: Measurements) -> Iterator[Row]:
     results = [read_result(Path(folder)) for folder in run["jobs"]]
     last = results[-1] | {"folder": run["jobs"][-1]}
     chosen = {name: value for result in results for name, value in result["chosen"].items()}
-    shared = {name: run[name] for name in ("study", "experiment", "dataset", "method", "seed")} | {
+    shared = {name: run[name] for name in ("study", "experiment", "dataset", "method", "seed", "own")} | {
         "variant": run["setting"],
         "diverged": last["status"] == "diverged",
         "caveat": last["data"]["caveat"],

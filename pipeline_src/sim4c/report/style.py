@@ -12,11 +12,13 @@ from sim4c.report.names import METHODS
 
 # Reordered so that neighbours, which are often compared, differ most.
 COLOURS = [sns.color_palette("colorblind")[index] for index in (0, 1, 2, 4, 3, 7, 5, 9, 6, 8)]
+# Without the second, a name with dollar signs would be read as mathematics.
+SETTINGS = {"pdf.fonttype": 42, "text.parse_math": False}
 MARKERS = "osD^vPX<>ph*"
 
 
 def panels(count: int, height: float = 3.6, width: float = 10, share_y: bool = False) -> tuple[Figure, list[Axes]]:
-    sns.set_theme(context="paper", style="whitegrid", palette=COLOURS, font_scale=1.15, rc={"pdf.fonttype": 42})
+    sns.set_theme(context="paper", style="whitegrid", palette=COLOURS, font_scale=1.15, rc=SETTINGS)
     figure, axes = plt.subplots(1, count, figsize=(width, height), layout="constrained", squeeze=False, sharey=share_y)
     return figure, list(axes[0])
 

@@ -61,7 +61,7 @@ class MemoryModule(Method):
         self.stream: tuple[Tensor, ...] = ()
         layers.append(nn.Linear(size, size, bias=False))
         # Under PyTorch's own initialisation the biases dominate, and all keys start out alike.
-        layers = [he_initialised(each) if isinstance(each, nn.Conv2d | nn.Linear) else each for each in layers]
+        layers = [he_initialised(each) if hasattr(each, "weight") else each for each in layers]  # type: ignore[type-var]
         return nn.Sequential(*layers).to(memory_format=torch.channels_last)
 
     def keys(self, images: Tensor) -> Tensor:
@@ -90,7 +90,7 @@ class MemoryModule(Method):
 
     def scores(self, episodes: Episodes) -> Tensor:
         support, labels = self.keys(episodes.support), episodes.support_labels
-        memory = KeyMemory(*support.shape, support.device)
+        memory = KeyMemory(len(support), support.shape[1], support.shape[2], support.device)
         for item in range(support.shape[1]):
             memory.write(support[:, item, None], labels[:, item, None])
         similarity = self.keys(episodes.queries) @ memory.keys.mT

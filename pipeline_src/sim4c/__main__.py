@@ -1,0 +1,3 @@
+from sim4c.cli import main
+
+main()
