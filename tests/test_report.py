@@ -33,6 +33,10 @@ def test_a_figure_is_judged_by_both_spreads(mean, std, runs, published_std, verd
     assert figure_verdict(mean, std, runs, 50, published_std) == verdict
 
 
+def test_near_100_percent_the_tolerance_follows_the_error():
+    assert [figure_verdict(mean, 0, 3, 99.6, 0) for mean in (99.5, 98.9)] == ["reproduced", "below"]
+
+
 def test_differences_are_paired_by_seed():
     ours = pd.DataFrame({"seed": [2, 0, 1, 7], "value": [31.5, 11, 21.2, 99]})
     theirs = pd.DataFrame({"seed": [0, 1, 2], "value": [10, 20, 30]})
@@ -62,7 +66,9 @@ def report(accuracy, **overrides):
                 ]
             if job.stage == "few_shot" and rows:
                 curve = [{"step": n, "validation": value - 9 + n + n % 2 * (run.method == "maml")} for n in range(8)]
-                rows = [{"metric": "accuracy", "value": value, "interval": 0.2, "curve": curve}]
+                rows = [
+                    {"metric": "accuracy", "value": value, "interval": 0.2, "curve": curve, "episodes": [value, 90]}
+                ]
             facts = {"key": job.key, "stage": job.stage, "settings": settings, "chosen": {}, "seconds": 1, "rows": rows}
             facts |= {"status": "done" if rows else "diverged", "provenance": PROVENANCE}
             publish_result(job.folder, [], facts | {"data": {"name": "x", "digest": "0", "caveat": ""}})

@@ -83,9 +83,14 @@ replay:
       vary: &buffers {buffer: [200, 500]}
     table_1:
       datasets: *mnist
-      methods: [joint, sgd, gem, agem, fdr, gss, hal]
+      methods: [joint, gem, agem, fdr, gss, hal]
       seeds: [0, 1, 2]
       vary: *buffers
+    # Three seeds say little about SGD, whose accuracy varies the most.
+    table_1_sgd:
+      datasets: *mnist
+      methods: [sgd]
+      seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
     plugin_ablation:
       about: How to read Algorithm 2, on a validation split of the training images.
       datasets: [p-mnist]
@@ -121,10 +126,82 @@ replay:
       seeds: [1000, 1001]
       settings: {validation: true, evaluate: last}
     gss_comparisons:
-      about: With 128 stored images to compare with, GSS almost never replaces one. Other published cells use 10.
+      about: >-
+        With 128 stored images to compare with, GSS almost never replaces one. Other published cells use 10.
+        The reference code replays 10 images here, and its paper 128.
       datasets: *mnist
       methods: [gss]
       seeds: [0, 1, 2]
       variants:
         - {}
         - {compared: 10}
+        - {replay_batch: 10}
+
+few_shot:
+  experiments:
+    en_maml:
+      about: >-
+        Both at three quarters of the published width and an eightieth of the episodes, and tuned alike on
+        validation classes.
+      datasets: [omniglot]
+      methods: [maml, en-maml]
+      seeds: &three [0, 1, 2]
+      settings: &main
+        width: 48
+        steps: 3000
+        tasks: 8
+        lr: 4.0e-3
+        schedule: cosine
+        evaluations: 12
+        curve_episodes: 60
+      tune: &inner_rates {inner_lr: [0.1, 0.2, 0.4]}
+      tune_settings: &brief {width: 32, steps: 700, evaluations: 1, curve_episodes: 2, test_episodes: 300}
+    equal_compute:
+      about: MAML with as many meta-gradients as EN-MAML takes.
+      datasets: [omniglot]
+      methods: [maml]
+      seeds: *three
+      settings: {<<: *main, steps: 6000}
+      tune: *inner_rates
+      tune_settings: *brief
+    ablation:
+      about: >-
+        EN-MAML with one part changed, in short runs. `projection=false` is the review alone, `past_weight=0` the
+        projection alone, and equal weights are the paper's ablation.
+      datasets: [omniglot]
+      methods: [maml, en-maml]
+      seeds: [0, 1]
+      settings: {<<: *main, width: 32, steps: 700, inner_lr: 0.2, evaluations: 7, curve_episodes: 40}
+      variants:
+        - {}
+        - {projection: false}
+        - {past_weight: 0}
+        - {current_weight: 1, past_weight: 1}
+        - {weighting: trained}
+        - {weighting: positive}
+    five_shots:
+      datasets: [omniglot]
+      methods: [maml, en-maml]
+      settings: {<<: *main, shots: 5, width: 32, tasks: 4, steps: 800, inner_lr: 0.2, evaluations: 8, curve_episodes: 30}
+    baselines:
+      datasets: [omniglot]
+      methods: [siamese, matching, statistician, memory-module, meta-network, reptile, fomaml, maml++]
+      settings: &short {width: 32, steps: 2000, lr: 4.0e-3, schedule: cosine, evaluations: 4, curve_episodes: 60}
+      per_method:
+        siamese: {steps: 4000}
+        statistician: {width: 8, tasks: 16, lr: 3.0e-3}
+        memory-module: {width: 16, steps: 21000, lr: 5.0e-4, dropout: 0, slots: 512}
+        meta-network: {width: 16, lr: 3.0e-3}
+        reptile: {lr: 1, schedule: linear, inner_lr: 3.0e-3, test_steps: 10, evaluations: 1, curve_episodes: 10}
+        fomaml: {steps: 3000, tasks: 8, inner_lr: 0.2}
+        maml++: {steps: 1500, tasks: 4, inner_steps: 3}
+    prototypes:
+      datasets: [omniglot]
+      methods: [protonet]
+      settings: {<<: *short, steps: 1500, lr: 6.0e-3, curve_episodes: 30}
+      vary: {ways: [5, 20], shots: [1, 5]}
+    record:
+      about: Prototypical Networks with Octant's cropping and augmentation, which the other rows do not have.
+      datasets: [omniglot]
+      methods: [protonet]
+      settings: {<<: *short, width: 48, steps: 2500, lr: 6.0e-3, resize: ink, mirrors: true, distortion: 0.1}

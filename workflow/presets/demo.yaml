@@ -72,7 +72,7 @@ few_shot:
       per_method:
         siamese: {tasks: 32}
         statistician: {width: 4, tasks: 8, lr: 3.0e-3, steps: 100}
-        memory-module: {width: 8, tasks: 16, lr: 1.0e-3, steps: 600, slots: 512}
+        memory-module: {width: 8, tasks: 16, lr: 1.0e-3, steps: 600, slots: 512, dropout: 0}
         meta-network: {width: 8, tasks: 1, evaluations: 2}
         protonet: {tasks: 1, train_ways: 20}
         reptile: {lr: 1, schedule: linear, inner_lr: 3.0e-3, test_steps: 5, transductive: true}

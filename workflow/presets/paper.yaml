@@ -96,6 +96,16 @@ few_shot:
       seeds: *three
       settings: {steps: 120000}
       vary: *shots
+    tuned:
+      about: >-
+        The published inner rates are for a loss that is summed over the ways, and ours is their mean. Here both
+        methods choose theirs on validation classes.
+      datasets: *both
+      methods: [maml, en-maml]
+      seeds: *three
+      vary: *shots
+      tune: {inner_lr: [0.01, 0.05, 0.2, 0.4, 2]}
+      tune_settings: {steps: 10000, evaluations: 5}
     ablation:
       about: EN-MAML with one part changed at a time.
       datasets: [mini-imagenet]
@@ -118,3 +128,28 @@ few_shot:
       seeds: *three
       per_method: {maml: {transductive: false}, reptile: {transductive: true}}
       vary: *shots
+    trial:
+      about: Every method for under a minute on small copies of the photographs, to see that it learns. Chance is 20%.
+      datasets: [mini-imagenet]
+      methods: *all
+      settings:
+        image_size: 32
+        width: 16
+        steps: 500
+        tasks: 2
+        train_queries: 5
+        lr: 3.0e-3
+        schedule: cosine
+        inner_steps: 1
+        inner_lr: 0.1
+        test_steps: 3
+        queries: 5
+        evaluations: 2
+        curve_episodes: 50
+      per_method:
+        siamese: {tasks: 32, steps: 1000}
+        statistician: {width: 4, tasks: 8}
+        memory-module: {width: 8, tasks: 16, steps: 3000, lr: 5.0e-4, dropout: 0, slots: 512}
+        meta-network: {width: 8, tasks: 1, steps: 1000}
+        protonet: {tasks: 1, train_ways: 20}
+        reptile: {lr: 1, schedule: linear, inner_lr: 3.0e-3, inner_steps: 5, test_steps: 10}

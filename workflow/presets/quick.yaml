@@ -30,3 +30,12 @@ replay:
       datasets: [p-mnist]
       methods: [joint, sgd, er, er+sim4c, gem, agem, fdr, gss, hal, der, der+sim4c, derpp, derpp+sim4c, derpp+average]
       settings: {buffer: 200}
+
+few_shot:
+  experiments:
+    comparison:
+      datasets: [omniglot]
+      methods: [protonet, maml, en-maml]
+      settings: {width: 32, steps: 1500, tasks: 8, lr: 4.0e-3, schedule: cosine, evaluations: 10, curve_episodes: 40}
+      per_method:
+        protonet: {tasks: 1, steps: 1000}

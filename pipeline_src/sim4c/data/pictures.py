@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from sim4c.plan.errors import UserError
-from sim4c.plan.image_folders import FORMATS
+from sim4c.plan.image_formats import FORMATS
 
 MAX_PIXELS = 250_000_000
 DECODING_ERRORS = (OSError, SyntaxError, ValueError, EOFError)

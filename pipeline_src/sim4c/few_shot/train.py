@@ -56,6 +56,7 @@ class Training(Process):
         self.method.model.load_state_dict(self.best)
         accuracies = episode_accuracies(self.method, self.held_out[-1], self.settings.test_episodes, "test")
         about = {"interval": half_interval(accuracies), "best_step": self.best_step, "curve": self.curve}
+        about |= {"episodes": accuracies.round(decimals=3).tolist()}
         return [{"metric": "accuracy", "value": accuracies.mean().item(), **about}]
 
 

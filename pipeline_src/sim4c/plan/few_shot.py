@@ -41,9 +41,9 @@ class FewShotSettings(Cell):
     """Episodes in one training step."""
     lr: Rate = 1e-3
     schedule: Literal["constant", "cosine", "linear", "halving"] = "constant"
-    evaluations: Annotated[int, Field(ge=1, le=1000)] = 100
+    evaluations: Annotated[int, Field(ge=1, le=1000)] = 50
     """Evenly spaced checkpoints. The best on `curve_episodes` validation episodes is tested."""
-    curve_episodes: Count = 600
+    curve_episodes: Count = 200
     test_episodes: Annotated[int, Field(ge=2, le=100_000)] = 600
 
     @model_validator(mode="after")
@@ -235,7 +235,6 @@ STUDY = Study(
     _jobs,
     on_own_data,
     published,
-    reporting=frozenset({"evaluations", "curve_episodes", "test_episodes"}),
-    untunable=frozenset({"ways", "shots", "queries", "split", "rotations"}),
+    untunable=frozenset({"ways", "shots", "queries", "split", "rotations", "test_episodes"}),
     cell_settings=("ways", "shots"),
 )

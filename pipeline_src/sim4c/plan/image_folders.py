@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from sim4c.plan.errors import UserError
+from sim4c.plan.image_formats import FORMATS
 
 MAX_IMAGES, MAX_CLASSES = 1_000_000, 100_000
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF", "JPEG2000")
 # Some of these cannot be read. They are listed so that they are named, and not passed over.
 IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".jp2"),

@@ -11,7 +11,7 @@ from sim4c.report.names import METHODS, title
 from sim4c.report.part import Part
 from sim4c.report.records import Row, training_curve
 from sim4c.report.summary import distinct_runs, result_of
-from sim4c.report.verdicts import spread
+from sim4c.report.verdicts import paired_difference, spread
 
 TABLES = {"omniglot": "Table 1: Omniglot", "mini-imagenet": "Table 2: Mini-ImageNet"}
 UNSOURCED = (
@@ -24,7 +24,7 @@ SETTINGS = ("ways", "shots", "steps", "memory", "weighting", "current_weight", "
 def measurements(result: dict[str, Any]) -> list[Row]:
     settings = result["settings"]
     norms = {None: "none", True: "transductive", False: "non-transductive"}
-    [row] = result["rows"] or [{"metric": "accuracy", "value": None, "interval": None, "curve": []}]
+    [row] = result["rows"] or [{"metric": "accuracy", "value": None, "interval": None, "curve": [], "episodes": []}]
     row = row | {name: settings.get(name) for name in SETTINGS} | {"norm": norms[settings.get("transductive")]}
     return [row | {"where": {"norm": row["norm"]}, "trace": training_curve(result), **claims.curve_figures(row)}]
 
@@ -52,6 +52,15 @@ def describe(part: Part, records: pd.DataFrame, results: pd.DataFrame, about: di
         part.headline[method] = round(rows["value"].mean(), 2)
 
 
+def _against(cell: pd.DataFrame, maml: pd.DataFrame) -> str:
+    """Paired by episode, each averaged over its seeds."""
+    both = pd.concat([cell, maml])
+    if maml.empty or both["method"].nunique() == 1 or both["diverged"].any() or both["episodes"].map(len).nunique() > 1:
+        return ""
+    means = (pd.DataFrame(list(rows["episodes"])).mean() for rows in (cell, maml))
+    return str(paired_difference(*(pd.DataFrame({"seed": each.index, "value": each}) for each in means)))
+
+
 def _accuracy_table(part: Part, dataset: str, rows: pd.DataFrame, results: pd.DataFrame) -> None:
     table = []
     for (task, method), cell in rows.groupby(["task", "method"], sort=False):
@@ -63,6 +72,7 @@ def _accuracy_table(part: Part, dataset: str, rows: pd.DataFrame, results: pd.Da
                 "Batch norm": first["norm"],
                 "Accuracy": spread(cell, 2),
                 "95% interval": "" if first["diverged"] else f"± {cell['interval'].mean():.2f}",
+                "Against MAML": _against(cell, rows[(rows["task"] == task) & (rows["method"] == "maml")]),
                 "Published": f"{result['published']:.2f}, {result['verdict']}" if pd.notna(result["published"]) else "",
                 "Minutes": f"{cell['seconds'].mean() / 60:.1f}",
                 "Budget": budget(cell),
@@ -70,6 +80,6 @@ def _accuracy_table(part: Part, dataset: str, rows: pd.DataFrame, results: pd.Da
         )
     caption = (
         "Accuracy in percent, ± the standard deviation over seeds, of the checkpoint that was best on validation "
-        "classes. Every row of a task has the same test episodes, and the interval covers their choice."
+        "classes. All rows of a task draw the same test episodes. The 95% intervals cover that draw, and not the seed."
     )
     part.table(dataset, TABLES.get(dataset, title(dataset)), caption + UNSOURCED * (dataset == "mini-imagenet"), table)

@@ -26,6 +26,7 @@ def curve_figures(row: Row) -> Row:
     changes, curve = np.diff(_late_validation(row["curve"])), [point["validation"] for point in row["curve"]]
     return {
         "fluctuation": changes.std(ddof=1) / math.sqrt(2) if len(changes) > 1 else math.nan,
+        "best": max(curve, default=math.nan),
         "early": np.mean(curve[: len(curve) // 2]) if len(curve) > 1 else math.nan,
     }
 
@@ -120,14 +121,14 @@ def _best_on_omniglot(part: Part, runs: pd.DataFrame, results: pd.DataFrame) -> 
     rows = runs[(runs["dataset"] == "omniglot") & (runs["task"] == "5-way 1-shot") & ~runs["diverged"]]
     rows = rows[~rows["variant"].str.contains("validation=true")]
     if len(rows):
-        cell = max((cell for _, cell in rows.groupby(["method", "variant"])), key=lambda cell: cell["value"].mean())
+        cell = max((cell for _, cell in rows.groupby(["method", "variant"])), key=lambda cell: cell["best"].mean())
         theirs = results.query(
             "method == 'en-maml' and dataset == 'omniglot' and setting.str.startswith('ways=5 shots=1 ')"
         )
         figure, interval = theirs["published"].max(), cell["interval"].mean()
         lead = Difference(cell["value"].mean() - figure, interval, len(cell))
         ours = f"{cell['value'].mean():.2f} ± {interval:.2f} over episodes ({title(cell['method'].iloc[0])})"
-        claim = "Ours: the best method here passes the paper's best on Omniglot 5-way 1-shot"
+        claim = "Ours: the method that is best on validation classes passes the paper's best on Omniglot 5-way 1-shot"
         part.claim(claim, f"{figure:.2f}", ours, budget(cell), lead.verdict)
 
 

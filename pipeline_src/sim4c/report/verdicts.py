@@ -9,7 +9,8 @@ from scipy.special import stdtrit
 SMALLEST_TOLERANCE = 1.5
 RULE = (
     "A figure is reproduced when it is within 2 × √(published SD² + our SD² / our runs) of the published mean, or "
-    "within 1.5 points, and is otherwise above or below. With other settings or other data it is not comparable. "
+    "within 1.5 points (or half the published error, if that is less), and is otherwise above or below. With other "
+    "settings or other data it is not comparable. "
     "A comparison holds when the 95% interval of its paired difference over seeds lies above zero, does not hold when "
     "it lies below, and is otherwise unclear. Spreads are standard deviations over seeds."
 )
@@ -18,7 +19,8 @@ RULE = (
 def figure_verdict(mean: float, std: float, runs: int, published: float, published_std: float) -> str:
     """A spread that is unknown counts as zero."""
     ours, theirs = (0.0 if math.isnan(spread) else spread for spread in (std, published_std))
-    if abs(mean - published) <= max(SMALLEST_TOLERANCE, 2 * math.sqrt(theirs**2 + ours**2 / runs)):
+    least = min(SMALLEST_TOLERANCE, (100 - published) / 2)
+    if abs(mean - published) <= max(least, 2 * math.sqrt(theirs**2 + ours**2 / runs)):
         return "reproduced"
     return "above" if mean > published else "below"
 
