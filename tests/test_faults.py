@@ -129,3 +129,5 @@ def test_jobs_spread_over_the_gpus_then_share_them_and_a_killed_job_frees_its_pl
         assert [others.enter_context(claim_place("ab", 2)) for _ in range(3)] == [1, 0, 1]
         first.kill()
         assert others.enter_context(claim_place("ab", 2)) == 0
+    with claim_place("ab", 2, alone=True), claim_place("ab", 2) as second, claim_place("ab", 2) as third:
+        assert (second, third) == (1, 1)

@@ -20,7 +20,7 @@ from sim4c.plan.status import status_lines
 from sim4c.plan.store import publish
 from sim4c.plan.workflow import Plan
 
-PACKAGED = ("pyproject.toml", "README.md", "LICENSE", "Snakefile", "config.yaml", "dvc.yaml", "data.dvc", ".gitignore")
+PACKAGED = ("pyproject.toml", "README.md", "LICENSE", "Snakefile", "config.yaml", "dvc.yaml", ".gitignore")
 
 
 def install(folder, source):
@@ -86,9 +86,17 @@ def test_status_counts_the_jobs_and_estimates_from_their_pace():
     assert lines[4] == "Time left: about 0:03:50 with 1 at once."
 
 
+def test_prune_keeps_an_own_method_in_the_experiment_that_it_joined():
+    shutil.copy(PROJECT / "examples/noisy_replay.py", ".")
+    own = "{own_methods: {noisy: {entry: 'noisy_replay.py:NoisyReplay', like: er}}}"
+    Path("config.yaml").write_text(f"experiments: [split]\nreplay: {own}")
+    for run in Plan(load_config({})).runs["replay"]:
+        publish(run.jobs[0].folder, [], {})
+    assert unneeded_folders([]) == []
+
+
 def test_prune_keeps_other_presets_absent_data_and_the_users_files():
-    Path("data").mkdir()
-    Path("config.yaml").write_text("methods: [er]\nseeds: [77]\ndata_dir: data")
+    Path("config.yaml").write_text("methods: [er]\nseeds: [77]\nreplay: {experiments: {split: {seeds: [0]}}}")
     demo = [Plan(load_config(each)).runs["replay"][0].jobs[0].folder for each in ({}, {"methods": "der", "seeds": 0})]
     kept = [*demo, Path(f"results/replay/s-cifar10-er-{'a' * 16}"), Path("results/replay/my notes")]
     old = [Path(f"{top}/replay/p-digits-er-{'a' * 16}") for top in ("checkpoints", "results")]

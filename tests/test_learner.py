@@ -72,6 +72,11 @@ def test_predict_keeps_names_as_text_and_labels_what_it_can_read(images, capsys)
     assert "absent.png cannot be read" in output.err
 
 
+def test_a_split_folders_test_images_are_not_learned(images):
+    shutil.copytree(images, "split/train"), image_folder("split/test", NAMES, each=2)
+    assert learned("split.model", "split") == learned("plain.model", images)
+
+
 def test_a_failed_learn_leaves_the_file_as_it_was(images):
     before = learned("model", image_folder("few", ["a"]))
     with pytest.raises(UserError, match="built on the demo preset's trunk"):

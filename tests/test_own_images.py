@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from helpers import image_folder
 from sim4c.data import own_images
@@ -75,6 +75,16 @@ def test_any_form_gives_the_same_pixels(name, channels):
     FORMS[name][0].save(name, **FORMS[name][1])
     clean, other = (load_picture(Path(file), channels, 28, "lanczos").astype(int) for file in ("clean.png", name))
     assert np.abs(clean - other).max() <= 4
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_undone_even_beside_a_malformed_tag(orientation):
+    tags = struct.pack("<HHIHHHHI4s", 0x0112, 3, 1, orientation, 0, 0x011A, 2, 3, b"72")
+    letter().save("odd.png", exif=b"Exif\0\0II*\0\x08\0\0\0\2\0" + tags + b"\0" * 4)
+    image = letter()
+    image.getexif()[0x0112] = orientation
+    ImageOps.exif_transpose(image).save("upright.png", exif=b"")
+    assert np.array_equal(*(load_picture(Path(file), 1, 28, "lanczos") for file in ("odd.png", "upright.png")))
 
 
 def read(folder, by="image", seed=0, equal=False):

@@ -10,6 +10,7 @@ from mlflow import MlflowClient
 
 from helpers import image_folder
 from project import Project, computed
+from sim4c.engine.run import _method_class
 from sim4c.plan import code, jobs
 from sim4c.plan.config import PROJECT, load_config, merge
 from sim4c.plan.errors import UserError
@@ -44,6 +45,16 @@ def test_an_edit_reruns_only_the_methods_own_jobs(entry, file, helper, statement
         with Path(edited).open("a") as source:
             source.write(line + "\n")
         assert [job.name.split()[1] for id, job in plan(entry).jobs.items() if id not in before] == expected
+
+
+def test_a_job_refuses_code_that_changed_after_it_was_planned(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("edited.py").write_text(MINE.format(""))
+    [job] = [job for job in plan("edited.py:Mine").jobs.values() if job.root]
+    Path("edited.py").write_text(MINE.format("x = 1"))
+    code._read_module.cache_clear()
+    with pytest.raises(UserError, match="has changed since it was planned"):
+        _method_class(job.spec())
 
 
 def test_it_joins_the_experiment_of_the_method_that_it_is_like():

@@ -166,7 +166,7 @@ few_shot:
       tune_settings: *brief
     ablation:
       about: >-
-        EN-MAML with one part changed, in short runs. `projection=false` is the review alone, `past_weight=0` the
+        EN-MAML with one part changed, in short runs. projection=false is the review alone, past_weight=0 the
         projection alone, and equal weights are the paper's ablation.
       datasets: [omniglot]
       methods: [maml, en-maml]

@@ -1,17 +1,27 @@
 """Decoding images as people save them: any size, mode and orientation."""
 
+import struct
 import warnings
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from sim4c.plan.errors import UserError
 from sim4c.plan.image_formats import FORMATS
 
 MAX_PIXELS = 250_000_000
-DECODING_ERRORS = (OSError, SyntaxError, ValueError, EOFError)
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+DECODING_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error)
 
 # Pillow's own limit is below what phones take today.
 Image.MAX_IMAGE_PIXELS = None
@@ -38,7 +48,10 @@ def decode_picture(file: IO[bytes], name: str, mode: str, size: int) -> NDArray[
         # A JPEG decoder can skip the detail that resizing would remove.
         image.draft(None, (4 * size, 4 * size))
         with warnings.catch_warnings(action="ignore"):
-            ImageOps.exif_transpose(image, in_place=True)
+            image.load()
+            # Not exif_transpose, which also rewrites the other tags and fails on a malformed one.
+            turn = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        image = image if turn is None else image.transpose(turn)
         if image.mode.startswith("I"):
             # Converting 16 bits would clip them, not scale them.
             image = Image.fromarray((np.asarray(image).clip(0, 2**16 - 1) >> 8).astype(np.uint8))

@@ -21,6 +21,7 @@ from sim4c.engine.loop import Diverged
 from sim4c.engine.monitor import FileMonitor
 from sim4c.engine.start import best_values, seed_job
 from sim4c.plan.attempts import PROGRESS, attempt
+from sim4c.plan.code import code_digest
 from sim4c.plan.errors import UserError
 from sim4c.plan.files import read_json, write_json
 from sim4c.plan.store import RESULT, publish, read_result
@@ -35,7 +36,8 @@ def run_job(spec_file: Path) -> None:
         if (folder / RESULT).exists() or _restore_result(work, folder):
             return
         hardware = choose_hardware(spec["device"], spec["precision"])
-        with own_gpu(spec["jobs_per_gpu"]) if hardware.device.type == "cuda" else nullcontext():
+        place = own_gpu(spec["jobs_per_gpu"], alone=spec["stage"] == "meta_cost")
+        with place if hardware.device.type == "cuda" else nullcontext():
             _run(spec, work, folder, hardware)
 
 
@@ -71,7 +73,10 @@ def _method_class(spec: dict[str, Any]) -> Any:
     if spec["root"]:
         sys.path.insert(0, spec["root"])
     module, _, name = spec["method"].partition(":")
-    return getattr(importlib.import_module(module), name)
+    method = getattr(importlib.import_module(module), name)
+    if code_digest(*spec["entries"], root=spec["root"] and Path(spec["root"])) != spec["code"]:
+        raise UserError(f"the code of {spec['name']} has changed since it was planned: run the workflow again")
+    return method
 
 
 def _compute(spec: dict[str, Any], outbox: Path, hardware: Hardware, monitor: FileMonitor) -> dict[str, Any]:

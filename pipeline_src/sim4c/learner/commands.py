@@ -18,7 +18,8 @@ from sim4c.plan.spreadsheet import as_cell
 
 def learn(folder: Path, file: Path, preset: str | None, dataset: str | None, data_dir: str | None) -> str:
     """The file changes once, at the end, and only if every image could be read."""
-    pictures = labelled_pictures(folder)
+    found = labelled_pictures(folder)
+    pictures = [picture for picture in found if picture.part in ("", "train")]
     check_headers([picture.path for picture in pictures])
     torch.set_num_threads(1)
     file = file.resolve()
@@ -42,6 +43,7 @@ def learn(folder: Path, file: Path, preset: str | None, dataset: str | None, dat
         new = model.learn(shown, {picture.label for picture in pictures})
         model.save(file)
     known = f" ({len(pictures) - new} were known already)" * (new < len(pictures))
+    known += f", and left out {len(found) - len(pictures)} validation and test images" * (len(pictures) < len(found))
     return f"Learned {new} images{known}. {file} has {len(model.classes)} classes from {len(model.learned)} images."
 
 

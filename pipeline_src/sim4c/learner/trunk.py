@@ -22,6 +22,8 @@ def empty_model(overrides: Values, dataset: str | None) -> Model:
     runs = [run for run in Plan(config).runs["meta_continual"] if run.jobs[0].stage == "meta_train"]
     run = min(runs, key=lambda run: (run.dataset in config.own_data, len(run.departures)))
     job = run.jobs[0]
+    if run.dataset == "glyphs":
+        print("sim4c: the demo's trunk is a toy; a new model made with --preset quick is far better", file=sys.stderr)
     copy_finished(VERSIONED, RESULTS)
     if not job.result.exists():
         print(f"sim4c: training the {config.preset} preset's trunk first; later runs here reuse it", file=sys.stderr)

@@ -22,7 +22,8 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     except OSError as error:
         # A failed write does not say which file it was for.
-        error.filename = error.filename or str(path)
+        if error.errno:
+            error.filename = error.filename or str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Finding the images in a user's folders, and their classes, without decoding any."""
 
 import os
+import sys
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +14,7 @@ MAX_IMAGES, MAX_CLASSES = 1_000_000, 100_000
 # Some of these cannot be read. They are listed so that they are named, and not passed over.
 IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".jp2"),
-    *(".pbm", ".pgm", ".ppm", ".heic", ".heif", ".jxl", ".svg", ".dng"),
+    *(".pbm", ".pgm", ".ppm", ".heic", ".heif", ".jxl", ".svg", ".dng", ".tga", ".psd", ".pcx"),
 }
 STRAY = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information"}
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
@@ -80,6 +81,11 @@ def labelled_pictures(folder: Path) -> list[Picture]:
     """From `<class>/...` or `{train,val,test}/<class>/...`."""
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder")
+    for hidden in folder.glob(".*/"):
+        if hidden.name != ".ipynb_checkpoints" and any(
+            each.suffix.lower() in IMAGE_SUFFIXES for each in hidden.glob("[!.]*")
+        ):
+            print(f"sim4c: {as_text(hidden)} is hidden, and so no class: rename it if it is one", file=sys.stderr)
     places = {file: file.parts[len(folder.parts) :] for file in image_files(folder)}
     tops = {SPLITS.get(place[0].lower()) for place in places.values() if len(place) > 1}
     is_split = "train" in tops and None not in tops and any(len(place) > 2 for place in places.values())

@@ -54,13 +54,21 @@ class Job:
     root: Path | None = None
     """Where a user's own method is imported from."""
 
+    @property
+    def entries(self) -> list[str]:
+        return [self.entry, *([self.method, JOB_START] if self.method else [])]
+
+    @property
+    def code(self) -> str:
+        return _code_digest(*self.entries, root=self.root)
+
     @cached_property
     def key(self) -> str:
         """Covers all that decides the result, apart from the machine."""
         return digest(
             {
                 **{name: getattr(self, name) for name in ("entry", "settings", "method", "seed", "precision")},
-                "code": _code_digest(self.entry, *([self.method, JOB_START] if self.method else []), root=self.root),
+                "code": self.code,
                 "inputs": {role: job.key for role, job in self.inputs.items()},
                 "candidates": [(each.values, [job.key for job in each.jobs]) for each in self.candidates],
                 "source": self.source and self.source["identity"],
@@ -90,7 +98,19 @@ class Job:
             yield from (candidate.data, *candidate.jobs)
 
     def spec(self) -> dict[str, Any]:
-        plain = ("key", "stage", "name", "entry", "settings", "method", "seed", "precision", "source")
+        plain = (
+            "key",
+            "stage",
+            "name",
+            "entry",
+            "settings",
+            "method",
+            "seed",
+            "precision",
+            "source",
+            "entries",
+            "code",
+        )
         return {
             **{name: getattr(self, name) for name in plain},
             "root": self.root and str(self.root),

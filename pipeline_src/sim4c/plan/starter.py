@@ -14,8 +14,9 @@ from sim4c.plan.config import PROJECT
 from sim4c.plan.errors import UserError
 from sim4c.plan.files import write_bytes
 
-COPIED = ("config.yaml", "data.dvc", "workflow/profiles/slurm/config.yaml")
-IGNORED = ("/.snakemake/", "/work/", "/results/", "/checkpoints", "/data", "/mlflow.db*", "/mlruns/", "__pycache__/")
+COPIED = ("config.yaml", "workflow/profiles/slurm/config.yaml")
+GITIGNORE = Path(".gitignore")
+IGNORED = ("/.snakemake/", "/work/", "/results/", "/checkpoints", "/mlflow.db*", "/mlruns/", "__pycache__/")
 
 
 def _dvc_stage() -> bytes:
@@ -36,14 +37,18 @@ def _dvc(*arguments: str) -> None:
 
 
 def write_starter() -> Iterator[str]:
-    """Says what it does. A file that exists is left as it is."""
+    """Says what it does. A file that exists is left as it is, apart from lines added to .gitignore."""
     files = {name: (PROJECT / name).read_bytes() for name in COPIED}
-    for name, content in (files | {"dvc.yaml": _dvc_stage(), ".gitignore": "\n".join([*IGNORED, ""]).encode()}).items():
+    for name, content in (files | {"dvc.yaml": _dvc_stage()}).items():
         if Path(name).exists():
             yield f"kept {name}"
         else:
             write_bytes(Path(name), content)
             yield f"wrote {name}"
+    ignored = GITIGNORE.read_bytes().splitlines() if GITIGNORE.exists() else []
+    if missing := [line.encode() for line in IGNORED if line.encode() not in ignored]:
+        write_bytes(GITIGNORE, b"\n".join([*ignored, *missing, b""]))
+        yield f"wrote {len(missing)} lines to {GITIGNORE}"
     if not Path(".dvc").exists():
         repositories = [folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").exists()]
         _dvc("init", *(["--no-scm"] if not repositories else [] if repositories[0] == Path.cwd() else ["--subdir"]))

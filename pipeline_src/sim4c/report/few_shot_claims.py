@@ -64,6 +64,8 @@ def _claim_gain(part: Part, claim: str, published: str, ours: pd.DataFrame, thei
     verdict = (_difference(theirs, ours, column) if column == "fluctuation" else gain).verdict
     if both["diverged"].any():
         part.claim(claim, published, "", budget(ours), "diverged")
+    elif theirs.empty:
+        part.claim(claim, published, "", "", "not run")
     elif gain.pairs:
         part.claim(
             claim, published, str(gain), budget(ours), verdict + " at this budget" * (not both["comparable"].all())
@@ -97,8 +99,9 @@ def _leads_the_table(part: Part, main: pd.DataFrame) -> None:
         ours, others = rows[rows["method"] == "en-maml"], rows[rows["method"].isin(PAPERS_BASELINES)]
         if len(ours) and len(others):
             best = others[others["method"] == others.groupby("method")["value"].mean().idxmax()]
+            rival = f"{title(best['method'].iloc[0])}; batch norm {best['norm'].iloc[0]} against {ours['norm'].iloc[0]}"
             claim = f"EN-MAML beats the best of the paper's other baselines, {title(dataset)} {task}"
-            _claim_gain(part, f"{claim} ({title(best['method'].iloc[0])})", "leads", ours, best, "value")
+            _claim_gain(part, f"{claim} ({rival})", "leads", ours, best, "value")
 
 
 def _loss_weights(part: Part, en_maml: pd.DataFrame) -> None:

@@ -62,7 +62,7 @@ def loss_weights(part: Part, runs: pd.DataFrame) -> None:
             sns.lineplot(points, x="step", y=name, hue="label", errorbar=None, ax=axis)
             axis.set(title=heading, xlabel="Meta-training steps", ylabel="")
         shared_legend(figure, axes)
-        caption = "Mean over seeds. `trained` is equation 4 as printed. Below zero, a weight turns descent into ascent."
+        caption = "Mean over seeds. weighting=trained is equation 4 as printed. Below zero, a weight makes it ascent."
         part.figure(
             f"weights-{dataset}-{task}", f"Figure 9: the loss weights on {title(dataset)} {task}", caption, figure
         )
