@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -11,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from project import Project, stored
+from project import ENVIRONMENT, Project, stored
 
 pytestmark = pytest.mark.slurm
-SETTINGS = {"width": 4, "steps": 2500, "tasks": 2, "queries": 2, "evaluations": 2, "curve_episodes": 2}
+SETTINGS = {"width": 4, "steps": 1500, "tasks": 2, "queries": 2, "evaluations": 2, "curve_episodes": 2}
 RUN = {"datasets": ["glyphs"], "methods": ["maml"], "settings": SETTINGS}
 CONFIG = {"experiments": ["x"], "tracking": False, "checkpoint_seconds": 1, "few_shot": {"experiments": {"x": RUN}}}
 CLUSTER = """
@@ -42,7 +43,7 @@ PartitionName=all Nodes={host} Default=YES State=UP
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 600
+    deadline = time.monotonic() + 200
     while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.2)
@@ -54,7 +55,7 @@ def slurm(*command):
 
 
 @pytest.fixture
-def _cluster(monkeypatch):
+def cluster_path(monkeypatch):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
@@ -77,11 +78,13 @@ def _cluster(monkeypatch):
             wait_until((folder / "munge.socket").exists)
         stack.callback(slurm, "scancel", "--me")
         wait_until(lambda: slurm("sinfo", "--noheader", "--format=%t") == "idle")
-        yield
+        # The executor clears SLURM_CONF inside a job.
+        (folder / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n')
+        (folder / "srun").chmod(0o755)
+        yield f"{folder}{os.pathsep}{ENVIRONMENT['PATH']}"
 
 
-@pytest.mark.usefixtures("_cluster")
-def test_a_job_that_is_pre_empted_and_then_runs_out_of_time_resumes(tmp_path):
+def test_a_job_that_is_pre_empted_and_then_runs_out_of_time_resumes(tmp_path, cluster_path):
     project, unbroken = (Project.create(tmp_path / name, **CONFIG) for name in ("cluster", "unbroken"))
     options = [
         "--slurm-status-command",
@@ -104,7 +107,7 @@ def test_a_job_that_is_pre_empted_and_then_runs_out_of_time_resumes(tmp_path):
         has_begun = any(project.folder.glob("work/jobs/*/checkpoint.pt")) and ("resuming at step" in logs) == resumes
         return has_begun and slurm("squeue", "--noheader", "--states=running", "--format=%i")
 
-    with project.start(*command) as workflow:
+    with project.start(*command, PATH=cluster_path) as workflow:
         try:
             job = wait_until(lambda: running_job(resumes=False))
             asked = slurm("scontrol", "show", "job", job)
@@ -114,6 +117,8 @@ def test_a_job_that_is_pre_empted_and_then_runs_out_of_time_resumes(tmp_path):
             wait_until(lambda: slurm("squeue", "--noheader", "--format=%T") == "PENDING")
             slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
             wait_until(lambda: running_job(resumes=True))
+            # Held, because SLURM looks at time limits only twice a minute.
+            slurm("scancel", "--signal=STOP", job)
             slurm("scontrol", "update", f"JobId={job}", "EndTime=now+1")
             output = workflow.communicate(timeout=900)[0]
         finally:
