@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from helpers import image_folder
 from sim4c.data import own_images
 from sim4c.data.own_images import load_picture
-from sim4c.plan import image_folders, sources
+from sim4c.plan import image_folders, own_source
 from sim4c.plan.config import load_config
 from sim4c.plan.errors import UserError
 from sim4c.plan.image_folders import labelled_pictures
@@ -194,7 +194,7 @@ def test_a_folder_that_does_not_fit_is_refused_before_any_job(monkeypatch):
             plan(study, method, **settings)
     with pytest.raises(UserError, match="no experiment uses it"):
         Plan(load_config({"own_data": {"mine": "images"}}))
-    monkeypatch.setattr(sources, "MAX_DECODED_BYTES", 1000)
+    monkeypatch.setattr(own_source, "MAX_DECODED_BYTES", 1000)
     with pytest.raises(UserError, match="20 images at image_size=32 pass the limit"):
         plan("replay", "er")
     monkeypatch.setattr(image_folders, "MAX_IMAGES", 19)

@@ -81,6 +81,12 @@ replay:
       methods: [er, er+sim4c, der, der+sim4c, derpp, derpp+sim4c, derpp+average]
       seeds: [0, 1, 2, 3, 4]
       vary: &buffers {buffer: [200, 500]}
+    # A seed's angles move accuracy by up to 15 points, so these get the published ten seeds.
+    table_1_rotated:
+      datasets: [r-mnist]
+      methods: [er, er+sim4c, derpp, derpp+sim4c, derpp+average]
+      seeds: [5, 6, 7, 8, 9]
+      vary: *buffers
     table_1:
       datasets: *mnist
       methods: [joint, gem, agem, fdr, gss, hal]
@@ -129,13 +135,22 @@ replay:
       about: >-
         With 128 stored images to compare with, GSS almost never replaces one. Other published cells use 10.
         The reference code replays 10 images here, and its paper 128.
-      datasets: *mnist
+      datasets: [p-mnist]
       methods: [gss]
       seeds: [0, 1, 2]
       variants:
         - {}
         - {compared: 10}
         - {replay_batch: 10}
+    hal_as_its_code:
+      about: HAL as in its paper, and as the reference code runs it.
+      datasets: [r-mnist]
+      methods: [hal]
+      seeds: [0, 1, 2]
+      settings: {buffer: 500}
+      variants:
+        - {}
+        - {memory: reservoir, hindsight: false}
 
 few_shot:
   experiments:

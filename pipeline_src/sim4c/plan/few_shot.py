@@ -197,7 +197,7 @@ def published(dataset: str, method: str, given: Values) -> Values:
 
 def on_own_data(sources: Sources, dataset: str, method: str, given: Values) -> Values:
     """Omniglot's settings without its rotations, cut to what the folder has."""
-    classes = sources.own_classes(dataset, "class")
+    classes = sources.own[dataset].classes("class")
     cell, images = _cell(method, given), fewest_images(classes)
     queries, train_ways = max(1, images - cell.shots), max(2, min(60, class_count(classes, "train")))
     values = {"image_size": 32, "queries": min(15, queries), "train_ways": train_ways, "train_shots": min(10, images)}
@@ -212,10 +212,10 @@ def _jobs(request: Request, sources: Sources) -> list[Job]:
         raise UserError(f"{where}: split=vinyals is Omniglot's; the nearest is 'own'")
     needed = settings.shots + max(settings.queries, values.get("train_queries", 0))
     if dataset in sources.own:
-        classes = sources.own_classes(dataset, "class")
+        classes = sources.own[dataset].classes("class")
         images, data = (
             fewest_images(classes),
-            sources.prepare_own(dataset, "class", settings.image_size, settings.resize),
+            sources.own[dataset].prepare("class", settings.image_size, settings.resize),
         )
         for part in ("train", "validation", "test"):
             if (count := class_count(classes, part) * (4 if settings.rotations else 1)) < settings.ways:

@@ -170,7 +170,7 @@ METHODS = {
 
 def on_own_data(sources: Sources, dataset: str, method: str, given: Values) -> Values:
     """The published settings, cut to what the folder has."""
-    classes, published = sources.own_classes(dataset, "class"), METHODS[method].published
+    classes, published = sources.own[dataset].classes("class"), METHODS[method].published
     images, inner_classes = fewest_images(classes), published.get("inner_classes", 1)
     return {
         "classes": min(600, class_count(classes, "test")),
@@ -195,10 +195,10 @@ def _check_own_data(request: Request, trained: int, images: int) -> None:
 def _jobs(request: Request, sources: Sources) -> list[Job]:
     settings: MetaContinualSettings = request.settings
     if (dataset := request.dataset) in sources.own:
-        classes = sources.own_classes(dataset, "class")
+        classes = sources.own[dataset].classes("class")
         limit, images = class_count(classes, "test"), fewest_images(classes)
         _check_own_data(request, class_count(classes, "train"), images)
-        data = sources.prepare_own(dataset, "class", settings.image_size, settings.resize, equal=True)
+        data = sources.own[dataset].prepare("class", settings.image_size, settings.resize, equal=True)
     else:
         limit, images = TEST_CLASSES[dataset], DRAWINGS
         data = sources.prepare(dataset, settings.image_size, settings.resize)

@@ -189,7 +189,7 @@ def published(dataset: str, method: str, given: Values) -> Values:
 def on_own_data(sources: Sources, dataset: str, method: str, given: Values) -> Values:
     """S-CIFAR-10's settings, with a narrower network and fewer epochs."""
     values = published("s-cifar10", method, given)
-    tasks, epochs = max(1, min(5, len(sources.own_classes(dataset, "image")) // 2)), min(values["epochs"], 5)
+    tasks, epochs = max(1, min(5, len(sources.own[dataset].classes("image")) // 2)), min(values["epochs"], 5)
     return values | {"tasks": tasks, "epochs": epochs, "width": 20, "image_size": 32, "mean": [0.5], "std": [0.25]}
 
 
@@ -198,8 +198,8 @@ def _jobs(request: Request, sources: Sources) -> list[Job]:
     if dataset in sources.own:
         if not size:
             raise UserError(f"replay on {dataset}: your own images need an image_size; the nearest is 32")
-        classes, channels = len(sources.own_classes(dataset, "image")), 3 if sources.own[dataset].colour else 1
-        data = sources.prepare_own(dataset, "image", size, "lanczos")
+        classes, channels = len(sources.own[dataset].classes("image")), sources.own[dataset].channels
+        data = sources.own[dataset].prepare("image", size, "lanczos")
     else:
         classes, channels, stored_size = SHAPES[source := dataset.partition("-")[2]]
         data, size = sources.prepare(source, *(size, "lanczos") if size else ()), size or stored_size

@@ -1,23 +1,16 @@
 """The data sets: their official addresses and digests, and where this run finds them."""
 
-import hashlib
-import os
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from sim4c.plan.code import code_digest
 from sim4c.plan.config import Config
 from sim4c.plan.errors import MissingData, UserError
-from sim4c.plan.files import read_json, write_json
-from sim4c.plan.image_folders import labelled_pictures
+from sim4c.plan.fingerprint import all_files, fingerprint
 from sim4c.plan.jobs import Job, digest
-from sim4c.plan.own_split import By, Classes, fewest_images, split
-from sim4c.plan.store import WORK
+from sim4c.plan.own_source import OwnSource
 
-OWN_READER, RESIZE = "sim4c.data.own_images:read", "sim4c.data.resize:resize"
-MAX_DECODED_BYTES = 8 * 2**30
 SNAPSHOT = {name: Path("data", f"{name}.safetensors") for name in ("mnist", "omniglot")}
 
 
@@ -83,52 +76,19 @@ class Sources:
         self.data_dir = Path(config.data_dir).expanduser() if config.data_dir else None
         self.mirror = config.data_mirror and config.data_mirror.rstrip("/")
         self._described: dict[str, dict[str, Any]] = {}
-        self.own = config.own_data
-        self.own_classes, self._own_digest = cache(self._own_classes), cache(self._own_files_digest)
+        self.own = {name: OwnSource(name, each) for name, each in config.own_data.items()}
         if self.data_dir and not self.data_dir.is_dir():
             raise UserError(f"data_dir: {self.data_dir} is not a folder")
 
     def prepare(self, name: str, size: int | None = None, how: str | None = None) -> Job:
         settings = {"size": size, "how": how}
         label = f"{name} {size} {how}" if size else name
-        return Job("prepare", label, RESIZE, settings, source=self.describe(name))
-
-    def _own_folder(self, name: str) -> Path:
-        if not (folder := Path(self.own[name].folder).expanduser()).is_dir():
-            raise MissingData(f"own_data.{name}: {folder} is not a folder")
-        return folder
-
-    def _own_classes(self, name: str, by: By) -> Classes:
-        return split(labelled_pictures(self._own_folder(name)), by, self.own[name].seed, f"own_data.{name}")
-
-    def _own_files_digest(self, name: str, by: By) -> str:
-        files = [picture.path for images in self.own_classes(name, by).values() for picture in images]
-        return digest([code_digest(OWN_READER), _fingerprint(self._own_folder(name), files)])
-
-    def prepare_own(self, name: str, by: By, size: int, how: str, equal: bool = False) -> Job:
-        """The reader resizes each image as it goes, since a user's may be of any size."""
-        classes, channels = self.own_classes(name, by), 3 if self.own[name].colour else 1
-        count = len(classes) * fewest_images(classes) if equal else sum(map(len, classes.values()))
-        if count * channels * size**2 > MAX_DECODED_BYTES:
-            raise UserError(
-                f"own_data.{name}: {count} images at image_size={size} pass the limit of {MAX_DECODED_BYTES >> 30} GiB"
-            )
-        options = {
-            "by": by,
-            "seed": self.own[name].seed,
-            "equal": equal,
-            "channels": channels,
-            "size": size,
-            "how": how,
-        }
-        source = {"name": name, "reader": OWN_READER, "options": options, "embedded": False, "digest": ""}
-        source |= {"place": str(self._own_folder(name)), "identity": digest([self._own_digest(name, by), options])}
-        return Job("prepare", f"{name} {size} {how}", RESIZE, {"size": None}, source=source)
+        return Job("prepare", label, "sim4c.data.resize:resize", settings, source=self.describe(name))
 
     def describe(self, name: str) -> dict[str, Any]:
         if name not in self._described:
             source, place = SOURCES[name], self._find(name)
-            files = _fingerprint(place, _all_files(place)) if place and not source.digest else source.md5s
+            files = fingerprint(place, all_files(place)) if place and not source.digest else source.md5s
             self._described[name] = {
                 "name": name,
                 "reader": source.reader,
@@ -157,28 +117,3 @@ class Sources:
             f"{self.data_dir / name} is missing: put {' and '.join(source.md5s)} there, "
             "or leave data_dir unset to download them"
         )
-
-
-def _all_files(folder: Path) -> list[Path]:
-    return sorted(
-        Path(parent, name)
-        for parent, _, names in os.walk(folder, followlinks=True)
-        for name in names
-        if not name.startswith(".")
-    )
-
-
-def _fingerprint(folder: Path, files: list[Path]) -> str:
-    """A digest of the files' contents, which is taken again only when a size or a time has changed."""
-    stamps = [
-        (str(file), stat.st_size, stat.st_mtime_ns) for file, stat in zip(files, map(os.stat, files), strict=True)
-    ]
-    known = WORK / "fingerprints" / f"{digest(stamps)}.json"
-    if not known.exists():
-        write_json(known, digest([(file.relative_to(folder).as_posix(), _sha256(file)) for file in files]))
-    return read_json(known)
-
-
-def _sha256(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()

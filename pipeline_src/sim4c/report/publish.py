@@ -14,13 +14,14 @@ from filelock import FileLock
 
 from sim4c.plan.files import read_json, write_bytes, write_json
 from sim4c.plan.store import WORK
+from sim4c.report.names import STUDIES
 from sim4c.report.tracking import mirror_or_warn
 
 
 def publish(report: Path, folders: list[Path]) -> None:
     for folder in folders:
         _replace_part(report, folder)
-    parts = [read_json(file) for file in sorted(report.glob("parts/*.json"))]
+    parts = [read_json(file) for study in STUDIES if (file := report / "parts" / f"{study}.json").exists()]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("sim4c.report"),
         autoescape=jinja2.select_autoescape(["html"]),
