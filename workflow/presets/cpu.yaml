@@ -156,27 +156,29 @@ few_shot:
   experiments:
     en_maml:
       about: >-
-        Both at three quarters of the published width and an eightieth of the episodes, and tuned alike on
-        validation classes.
+        Both at half the published width and a two-hundredth of the episodes, and tuned alike on validation classes.
+        To make up for that, every method here gets its images cropped around the ink, which makes the task easier.
       datasets: [omniglot]
       methods: [maml, en-maml]
       seeds: &three [0, 1, 2]
       settings: &main
-        width: 48
-        steps: 3000
-        tasks: 8
+        resize: ink
+        width: 32
+        steps: 1500
+        tasks: 6
+        train_queries: 4
         lr: 4.0e-3
         schedule: cosine
         evaluations: 12
-        curve_episodes: 60
+        curve_episodes: 50
       tune: &inner_rates {inner_lr: [0.1, 0.2, 0.4]}
-      tune_settings: &brief {width: 32, steps: 700, evaluations: 1, curve_episodes: 2, test_episodes: 300}
+      tune_settings: &brief {steps: 400, evaluations: 1, curve_episodes: 2, test_episodes: 300}
     equal_compute:
       about: MAML with as many meta-gradients as EN-MAML takes.
       datasets: [omniglot]
       methods: [maml]
       seeds: *three
-      settings: {<<: *main, steps: 6000}
+      settings: {<<: *main, steps: 3000}
       tune: *inner_rates
       tune_settings: *brief
     ablation:
@@ -186,7 +188,7 @@ few_shot:
       datasets: [omniglot]
       methods: [maml, en-maml]
       seeds: [0, 1]
-      settings: {<<: *main, width: 32, steps: 700, inner_lr: 0.2, evaluations: 7, curve_episodes: 40}
+      settings: {<<: *main, steps: 400, inner_lr: 0.2, evaluations: 8, curve_episodes: 20}
       variants:
         - {}
         - {projection: false}
@@ -197,26 +199,34 @@ few_shot:
     five_shots:
       datasets: [omniglot]
       methods: [maml, en-maml]
-      settings: {<<: *main, shots: 5, width: 32, tasks: 4, steps: 800, inner_lr: 0.2, evaluations: 8, curve_episodes: 30}
+      settings: {<<: *main, shots: 5, tasks: 4, steps: 600, inner_lr: 0.2, evaluations: 6, curve_episodes: 30}
     baselines:
       datasets: [omniglot]
       methods: [siamese, matching, statistician, memory-module, meta-network, reptile, fomaml, maml++]
-      settings: &short {width: 32, steps: 2000, lr: 4.0e-3, schedule: cosine, evaluations: 4, curve_episodes: 60}
+      settings: &short {resize: ink, width: 32, steps: 1500, lr: 4.0e-3, schedule: cosine, evaluations: 3, curve_episodes: 50}
       per_method:
-        siamese: {steps: 4000}
+        siamese: {steps: 3000}
         statistician: {width: 8, tasks: 16, lr: 3.0e-3}
-        memory-module: {width: 16, steps: 21000, lr: 5.0e-4, dropout: 0, slots: 512}
+        memory-module: {width: 16, steps: 15000, lr: 5.0e-4, dropout: 0, slots: 512}
         meta-network: {width: 16, lr: 3.0e-3}
         reptile: {lr: 1, schedule: linear, inner_lr: 3.0e-3, test_steps: 10, evaluations: 1, curve_episodes: 10}
-        fomaml: {steps: 3000, tasks: 8, inner_lr: 0.2}
-        maml++: {steps: 1500, tasks: 4, inner_steps: 3}
+        fomaml: {tasks: 6, train_queries: 4, inner_lr: 0.2}
+        maml++: {steps: 1000, tasks: 4, train_queries: 4, inner_steps: 2}
     prototypes:
       datasets: [omniglot]
       methods: [protonet]
-      settings: {<<: *short, steps: 1500, lr: 6.0e-3, curve_episodes: 30}
+      settings: {<<: *short, steps: 1000, lr: 6.0e-3, curve_episodes: 30}
       vary: {ways: [5, 20], shots: [1, 5]}
+    uncropped:
+      about: MAML on whole pages, as published. It is wider and trains for longer than above, and is still behind.
+      datasets: [omniglot]
+      methods: [maml]
+      settings: {width: 48, steps: 3000, tasks: 8, lr: 4.0e-3, schedule: cosine, evaluations: 12, curve_episodes: 60}
+      tune: *inner_rates
+      tune_settings: {<<: *brief, width: 32, steps: 700}
     record:
-      about: Prototypical Networks with Octant's cropping and augmentation, which the other rows do not have.
+      about: Prototypical Networks with Octant's augmentation, which the other rows do not have.
       datasets: [omniglot]
       methods: [protonet]
-      settings: {<<: *short, width: 48, steps: 2500, lr: 6.0e-3, resize: ink, mirrors: true, distortion: 0.1}
+      settings:
+        {<<: *short, width: 48, steps: 2500, lr: 6.0e-3, mirrors: true, distortion: 0.1, evaluations: 4, curve_episodes: 60}

@@ -34,8 +34,19 @@ replay:
 few_shot:
   experiments:
     comparison:
+      about: Short runs, on images that are cropped around the ink to make up for it.
       datasets: [omniglot]
       methods: [protonet, maml, en-maml]
-      settings: {width: 32, steps: 1500, tasks: 8, lr: 4.0e-3, schedule: cosine, evaluations: 10, curve_episodes: 40}
+      settings:
+        resize: ink
+        width: 32
+        steps: 400
+        tasks: 6
+        train_queries: 4
+        lr: 4.0e-3
+        schedule: cosine
+        inner_lr: 0.2
+        evaluations: 8
+        curve_episodes: 20
       per_method:
-        protonet: {tasks: 1, steps: 1000}
+        protonet: {tasks: 1}
