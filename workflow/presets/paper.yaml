@@ -149,7 +149,7 @@ few_shot:
       per_method:
         siamese: {tasks: 32, steps: 1000}
         statistician: {width: 4, tasks: 8}
-        memory-module: {width: 8, tasks: 16, steps: 3000, lr: 5.0e-4, dropout: 0, slots: 512}
+        memory-module: {tasks: 1, steps: 3000, lr: 1.0e-4, dropout: 0, slots: 32}
         meta-network: {width: 8, tasks: 1, steps: 1000}
         protonet: {tasks: 1, train_ways: 20}
         reptile: {lr: 1, schedule: linear, inner_lr: 3.0e-3, inner_steps: 5, test_steps: 10}
