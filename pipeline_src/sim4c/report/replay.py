@@ -87,7 +87,8 @@ def _row_start(buffer: int, method: str) -> dict[str, str]:
 def _table_1(part: Part, accuracy: pd.DataFrame, results: pd.DataFrame) -> None:
     table = []
     for (buffer, method), rows in accuracy.groupby(["buffer", "method"], sort=False):
-        line = _row_start(buffer, method) | {"Seeds": str(rows["seed"].nunique())}
+        seeds = rows.groupby("column", sort=False)["seed"].nunique()
+        line = _row_start(buffer, method) | {"Seeds": ", ".join(map(str, dict.fromkeys(seeds)))}
         for column, cell in rows.groupby("column", sort=False):
             result = result_of(results, cell)
             figure = f"{result['published']:.2f}" + f" ± {result['published_std']:.2f}" * pd.notna(

@@ -74,7 +74,7 @@ def _near_universal_gain(part: Part, gains: pd.DataFrame) -> None:
     claimed = set(verdicts[~(gains["published"] < 0)])
     verdict = "does not hold" if "does not hold" in claimed else "holds" if claimed == {"holds"} else "unclear"
     scope = " for the cells run" if gains["comparable"].all() else " at this budget"
-    part.claim(claim, figure, ours, f"{OUR_READING}; {gains['budget'].iloc[0]}", verdict + scope)
+    part.claim(claim, figure, ours, f"{OUR_READING}; {' or '.join(gains['budget'].unique())}", verdict + scope)
 
 
 def _own_method(part: Part, rows: pd.DataFrame, results: pd.DataFrame) -> None:
