@@ -189,7 +189,7 @@ def test_a_prediction_depends_on_other_queries_only_if_transductive_and_never_on
 
 @pytest.mark.parametrize("name", METHODS)
 def test_every_parameter_trains_and_evaluation_changes_nothing(name):
-    training = few_shot_training(name, steps=6)
+    training = few_shot_training(name, steps=6, width=8, ways=5, rotations=True)
     method, start = training.method, {n: each.clone() for n, each in training.method.model.named_parameters()}
     for index in range(6):
         method.step(index)

@@ -107,7 +107,7 @@ def test_one_diverged_baseline_seed_marks_its_cell_and_is_not_held_against_the_p
 
 def test_a_run_with_the_published_settings_is_the_one_that_is_judged():
     own = {"experiments": {"full": {"datasets": ["omniglot"], "methods": ["sim4c"]}}}
-    choice = {"preset": "quick", "experiments": "comparison,full", "meta_continual": own}
+    choice = {"preset": "quick", "studies": "meta_continual", "experiments": "comparison,full", "meta_continual": own}
     _, claims = report(lambda run: 71 if run.experiment == "full" else 50, **choice)
     assert claims["SiM4C's accuracy after 600 classes"] == "reproduced"
 

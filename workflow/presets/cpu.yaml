@@ -229,4 +229,4 @@ few_shot:
       datasets: [omniglot]
       methods: [protonet]
       settings:
-        {<<: *short, width: 48, steps: 2500, lr: 6.0e-3, mirrors: true, distortion: 0.1, evaluations: 4, curve_episodes: 60}
+        {<<: *short, width: 64, steps: 4000, lr: 6.0e-3, mirrors: true, distortion: 0.1, evaluations: 4, curve_episodes: 60}

@@ -40,14 +40,15 @@ class LstmGenerator(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.lstm, self.output = nn.LSTM(2, UNITS), nn.Linear(UNITS, 1)
+        self.lstm, self.output = nn.LSTM(2, UNITS), nn.Linear(UNITS, 1, bias=False)
 
     def forward(self, codes: Tensor) -> Tensor:
         return self.output(self.lstm(codes)[0][-1])
 
 
 def _mlp_generator() -> nn.Module:
-    return nn.Sequential(nn.Linear(2, UNITS), nn.ReLU(), nn.Linear(UNITS, UNITS), nn.ReLU(), nn.Linear(UNITS, 1))
+    hidden = nn.Linear(2, UNITS), nn.ReLU(), nn.Linear(UNITS, UNITS), nn.ReLU()
+    return nn.Sequential(*hidden, nn.Linear(UNITS, 1, bias=False))
 
 
 class MetaNetwork(Method):
@@ -66,9 +67,7 @@ class MetaNetwork(Method):
         self.image_generators = nn.ModuleList(_mlp_generator() for _ in range(2))
         for generator in (*self.task_generators, *self.image_generators):
             # At their usual scale the first fast weights would drown the slow ones.
-            *_, weight, bias = generator.parameters()
-            weight.detach().mul_(0.1)
-            bias.detach().zero_()
+            [*generator.parameters()][-1].detach().mul_(0.1)
         return nn.ModuleList([self.key_net, self.classifier, self.task_generators, self.image_generators])
 
     def generate(self, generators: nn.ModuleList, gradients: Sequence[Tensor]) -> list[Tensor]:
@@ -77,6 +76,8 @@ class MetaNetwork(Method):
         for generator, group in zip(generators, (gradients[:CONVOLUTIONS], gradients[CONVOLUTIONS:]), strict=True):
             joined = generator(coded(torch.cat([each.flatten(1) for each in group], 1)))[..., 0]
             parts = joined.split([each[0].numel() for each in group], -1)
+            # Not in the paper. A layer whose fast weights all came out negative would stay silent after its ReLU.
+            parts = [part - part.mean(-1, keepdim=True) for part in parts]
             fast += [part.unflatten(-1, each.shape[1:]) for part, each in zip(parts, group, strict=True)]
         return fast
 
