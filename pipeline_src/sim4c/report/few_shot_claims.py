@@ -131,8 +131,9 @@ def _best_on_omniglot(part: Part, runs: pd.DataFrame, results: pd.DataFrame) -> 
         figure, interval = theirs["published"].max(), cell["interval"].mean()
         lead = Difference(cell["value"].mean() - figure, interval, len(cell))
         ours = f"{cell['value'].mean():.2f} ± {interval:.2f} over episodes ({title(cell['method'].iloc[0])})"
+        scope = " on cropped images" * ("resize=ink" in cell["departures"].iloc[0])
         claim = "Ours: the method that is best on validation classes passes the paper's best on Omniglot 5-way 1-shot"
-        part.claim(claim, f"{figure:.2f}", ours, budget(cell), lead.verdict)
+        part.claim(claim, f"{figure:.2f}", ours, budget(cell), lead.verdict + scope)
 
 
 def comparison_table(part: Part, runs: pd.DataFrame) -> None:
