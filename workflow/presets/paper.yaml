@@ -129,7 +129,7 @@ few_shot:
       per_method: {maml: {transductive: false}, reptile: {transductive: true}}
       vary: *shots
     trial:
-      about: Every method for under a minute on small copies of the photographs, to see that it learns. Chance is 20%.
+      about: Every method briefly, on small copies of the photographs, to see that it learns. Chance is 20%.
       datasets: [mini-imagenet]
       methods: *all
       settings:
@@ -150,6 +150,6 @@ few_shot:
         siamese: {tasks: 32, steps: 1000}
         statistician: {width: 4, tasks: 8}
         memory-module: {tasks: 1, steps: 3000, lr: 1.0e-4, dropout: 0, slots: 32}
-        meta-network: {width: 8, tasks: 1, steps: 1000}
+        meta-network: {tasks: 1, steps: 3000, lr: 1.0e-3}
         protonet: {tasks: 1, train_ways: 20}
         reptile: {lr: 1, schedule: linear, inner_lr: 3.0e-3, inner_steps: 5, test_steps: 10}
