@@ -17,13 +17,6 @@ from sim4c.plan.few_shot import METHODS, NormSettings
 WITH_NORM = [name for name, method in METHODS.items() if issubclass(method.model, NormSettings)]
 
 
-@pytest.fixture
-def _float64():
-    torch.set_default_dtype(torch.float64)
-    yield
-    torch.set_default_dtype(torch.float32)
-
-
 def method_of(name, **changes):
     return few_shot_training(name, **changes).method
 
@@ -32,7 +25,7 @@ def noise(tasks=2, ways=3, shots=1, queries=2, size=16):
     return Episodes(*(torch.rand(tasks, ways * each, 1, size, size) for each in (shots, queries)), ways)
 
 
-@pytest.mark.usefixtures("_float64")
+@pytest.mark.usefixtures("float64")
 @pytest.mark.parametrize(("shape", "leak"), [((1, 28, 28), 0.0), ((3, 42, 42), 0.01)])
 def test_each_task_gets_what_the_plain_network_gives_it_alone(shape, leak):
     net, images = Conv4(shape, 4, 3, leak=leak), torch.rand(3, 5, *shape)
@@ -46,7 +39,7 @@ def test_each_task_gets_what_the_plain_network_gives_it_alone(shape, leak):
     torch.testing.assert_close(*(torch.autograd.grad(each.sin().sum(), [*weights.values()]) for each in (fast, plain)))
 
 
-@pytest.mark.usefixtures("_float64")
+@pytest.mark.usefixtures("float64")
 def test_running_statistics_settle_on_the_batch_statistics():
     net, images = Conv4((1, 16, 16), 3, running=True), torch.rand(1, 6, 1, 16, 16)
     with torch.no_grad():
@@ -56,7 +49,7 @@ def test_running_statistics_settle_on_the_batch_statistics():
         torch.testing.assert_close(net.eval()(images[:, :1]), trained[:, :1], atol=1e-5, rtol=0)
 
 
-@pytest.mark.usefixtures("_float64")
+@pytest.mark.usefixtures("float64")
 @pytest.mark.parametrize("changes", [{}, {"inner_steps": 2}, {"second_order": False}, {"transductive": False}])
 def test_mamls_meta_gradient_equals_the_plain_one(changes, monkeypatch):
     monkeypatch.setitem(evaluation.VALUES_AT_ONCE, "cpu", 7000)
@@ -67,7 +60,7 @@ def test_mamls_meta_gradient_equals_the_plain_one(changes, monkeypatch):
     torch.testing.assert_close(gradient, flat(torch.autograd.grad(plain, [*method.net.parameters()])))
 
 
-@pytest.mark.usefixtures("_float64")
+@pytest.mark.usefixtures("float64")
 @pytest.mark.parametrize("name", ["maml", "maml++"])
 @pytest.mark.parametrize("second_order", [True, False])
 def test_only_the_second_order_gradient_matches_finite_differences(name, second_order):
@@ -81,7 +74,7 @@ def test_only_the_second_order_gradient_matches_finite_differences(name, second_
     assert (slope == pytest.approx((gradient @ direction).item(), rel=1e-5)) == second_order
 
 
-@pytest.mark.usefixtures("_float64")
+@pytest.mark.usefixtures("float64")
 @pytest.mark.parametrize(
     ("overlap", "projection", "along_past"), [(0.5, True, 55), (-3, True, 0), (-3, False, -260)], ids=str
 )
@@ -127,7 +120,7 @@ def test_weights_trained_as_printed_turn_negative_and_the_other_two_kinds_cannot
     assert weights(weighting="positive") == pytest.approx([0.45, 0.05], rel=1e-2)
 
 
-@pytest.mark.usefixtures("_float64")
+@pytest.mark.usefixtures("float64")
 def test_reptile_moves_towards_a_copy_trained_by_adam_without_momentum():
     method = method_of("reptile", tasks=1, lr=0.5, train_shots=2, inner_batch=6, inner_steps=3, inner_lr=0.01)
     episodes = method.draw(0, 1, 3, 2, 0)

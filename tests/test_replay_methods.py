@@ -18,13 +18,6 @@ from sim4c.replay.plain import PlainDarkReplay
 RESNET = {"network": "resnet18", "width": 2, "augment": True, "mean": [0.5] * 3, "std": [0.3] * 3}
 
 
-@pytest.fixture
-def float64():
-    torch.set_default_dtype(torch.float64)
-    yield
-    torch.set_default_dtype(torch.float32)
-
-
 def in_third_task(name, **changes):
     """A method with a past, and its next step. Replay draws take the whole memory, so they hold no chance."""
     whole = {"replay_batch": 20} if "replay_batch" in METHODS[name].model.model_fields else {}

@@ -54,7 +54,8 @@ def describe(part: Part, accuracy: pd.DataFrame, gains: pd.DataFrame, results: p
             settings = "published settings" if cells["comparable"].all() else "other settings or data"
             settings = f"{OUR_READING}; otherwise {settings}" if name == "SiM4C rows" else settings
             verdict = counts.index[0] if len(counts) == 1 else "mixed"
-            part.claim(f"Table 1's {name} reach their figures", f"{len(cells)} cells", ours, settings, verdict)
+            count = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
+            part.claim(f"Table 1's {name} reach their figures", count, ours, settings, verdict)
     _own_method(part, accuracy[accuracy["method"] == "derpp+average"], results)
 
 

@@ -41,7 +41,8 @@ def time_and_accuracy(part: Part, accuracy: pd.DataFrame) -> None:
         )
         axis.set(title=column, xlabel="Seconds for the whole run", ylabel="Final accuracy (%)", xlim=(0, None))
     shared_legend(figure, axes)
-    part.figure("time", "Time against accuracy", "A point for each seed, at each method's smallest buffer.", figure)
+    caption = "A point for each seed, at each method's smallest buffer. Wall time, which grows when jobs share a core."
+    part.figure("time", "Time against accuracy", caption, figure)
 
 
 def matrices(part: Part, accuracy: pd.DataFrame) -> None:
@@ -54,6 +55,8 @@ def matrices(part: Part, accuracy: pd.DataFrame) -> None:
             tasks = range(1, len(matrix) + 1)
             frame = pd.DataFrame(matrix, tasks, tasks)
             sns.heatmap(frame, vmin=0, vmax=100, cmap="cividis", square=True, cbar=False, rasterized=True, ax=axis)
+            ticks = tasks[:: -(-len(tasks) // 5)]
+            axis.set_xticks([task - 0.5 for task in ticks], map(str, ticks), rotation=0)
             axis.grid(False)
             axis.set(title=method, xlabel="Task tested", ylabel="After task" if axis is axes[0] else "")
         figure.colorbar(axes[0].collections[0], ax=axes, label="Accuracy (%)", shrink=0.8)
