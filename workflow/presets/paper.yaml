@@ -8,7 +8,7 @@ meta_continual:
       seeds: &five [0, 1, 2, 3, 4]
       settings: {heads: [adam, sgd, ncm, lda], orders: [sorted, shuffled]}
       per_method:
-        sim4c: {snapshots: 20}
+        sim4c: {snapshots: 10}
     floors:
       about: No pre-training. Fine-tuning changes the whole network.
       datasets: [omniglot]
@@ -23,13 +23,13 @@ meta_continual:
       datasets: [omniglot]
       methods: [anml]
       seeds: *five
-      settings: {steps: 100000, snapshots: 20}
+      settings: {steps: 100000, snapshots: 10}
     ablation:
       about: From SiM4C towards ANML, one change at a time.
       datasets: [omniglot]
       methods: [sim4c]
       seeds: *five
-      settings: {heads: [adam, sgd, ncm, lda], orders: [sorted, shuffled], snapshots: 20}
+      settings: {heads: [adam, sgd, ncm, lda], orders: [sorted, shuffled], snapshots: 10}
       variants:
         - {}
         - {snapshots: 1, inner_steps: 10}

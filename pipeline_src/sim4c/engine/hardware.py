@@ -1,6 +1,7 @@
 """Choosing the device and the precision, and setting the process up for speed."""
 
 import ctypes
+import mmap
 import platform
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import torch
 from sim4c.plan.errors import UserError
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+HEAP_BYTES = 3 * 2**29
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,16 @@ def tune_process() -> None:
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
     if platform.libc_ver()[0] == "glibc":
-        # Otherwise each large activation goes back to the kernel and is faulted in again next step.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**30)
+        _keep_heap(ctypes.CDLL(None))
+
+
+def _keep_heap(libc: ctypes.CDLL) -> None:
+    """Otherwise each large activation goes back to the kernel, and is faulted in again next step, 4 KB at a time."""
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+    # Only addresses are reserved here. Later tensors reuse them, and get huge pages as they touch them.
+    libc.valloc.restype = ctypes.c_void_p
+    block = ctypes.c_void_p(libc.valloc(ctypes.c_size_t(HEAP_BYTES)))
+    if block:
+        libc.madvise(block, ctypes.c_size_t(HEAP_BYTES), mmap.MADV_HUGEPAGE)
+        libc.free(block)

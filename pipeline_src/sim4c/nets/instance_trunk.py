@@ -6,9 +6,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from sim4c.nets.pooling import max_pool
+from sim4c.nets.spectral import spectral_conv2d
+
 EPSILON = 1e-5
 # The authors divide by 256 once too often. The first norm undoes that, except that EPSILON then matters.
 PIXEL_MEAN, PIXEL_SCALE = 236.047, 5522.06
+# With fewer, the transforms cost more than they save. On a GPU, cuDNN picks its own algorithm.
+SPECTRAL_IMAGES, SPECTRAL_WIDTH = 40, 96
 
 
 class Moments(torch.autograd.Function):
@@ -45,10 +50,11 @@ class Block(nn.Module):
         The maximum commutes only with a positive factor, so the scale's sign goes into the filters.
         """
         sign = torch.ones_like(self.scale).copysign(self.scale.detach())
-        maps = F.conv2d(maps, (self.filters * sign.view(-1, 1, 1, 1)).to(maps.dtype))
+        large = maps.is_cpu and len(maps) >= SPECTRAL_IMAGES and len(sign) >= SPECTRAL_WIDTH
+        maps = (spectral_conv2d if large else F.conv2d)(maps, (self.filters * sign.view(-1, 1, 1, 1)).to(maps.dtype))
         mean, variance = Moments.apply(maps)
         factor = (self.scale * sign).view(-1, 1, 1) * (variance + EPSILON).rsqrt()
-        kept = (F.max_pool2d(maps, 2) if pool else maps).to(mean.dtype)
+        kept = (max_pool(maps) if pool else maps).to(mean.dtype)
         return torch.addcmul(self.shift.view(-1, 1, 1), kept - mean, factor).relu_()
 
     def single(self, maps: Tensor) -> Tensor:
@@ -72,7 +78,7 @@ class FirstBlock(Block):
         variance = (covariance @ filters * filters).sum(1, keepdim=True)
         normalised = filters * (self.scale * (variance + EPSILON).rsqrt())
         maps = (patches.mT.to(dtype) @ normalised.to(dtype)).view(count, height - 2, width - 2, -1)
-        pooled = F.max_pool2d(maps.permute(0, 3, 1, 2), 2)
+        pooled = max_pool(maps.permute(0, 3, 1, 2))
         return (pooled + self.shift.to(dtype).view(-1, 1, 1)).relu_()
 
 

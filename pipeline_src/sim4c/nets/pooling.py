@@ -26,6 +26,11 @@ class _Spread(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, maps: Tensor, places: Tensor) -> Tensor:
         context.save_for_backward(places)
+        if maps.is_cpu:
+            # The stock kernel adds where this one assigns, and takes twice as long.
+            return torch.ops.aten.max_unpool2d(
+                values.contiguous(memory_format=torch.channels_last), places, maps.shape[2:]
+            )
         return torch.ops.aten.max_pool2d_with_indices_backward(values, maps, 2, 2, 0, 1, False, places)
 
     @staticmethod
