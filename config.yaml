@@ -24,6 +24,7 @@ device: auto            # auto, cpu or cuda
 precision: auto         # auto takes bf16 where the hardware has it natively; fp32 always works
 threads: 1              # for each job; several one-thread jobs finish sooner than one job on all cores
 jobs_per_gpu: 4         # how many jobs may share one GPU
+cuda_graphs: true       # on a GPU, replay steps as CUDA graphs
 checkpoint_seconds: 60  # the most work that a killed job loses
 tracking: true          # mirror the jobs to MLflow
 

@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 
 from sim4c.data.imageset import PREPARED_FILE, TEST, TRAIN, ImageSet
+from sim4c.engine import graphs
 from sim4c.engine.context import Context
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.monitor import FileMonitor
@@ -153,3 +154,43 @@ def image_folder(folder, classes, each=6):
         (Path(folder) / classes[label]).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image[0]).save(Path(folder) / classes[label] / f"image{number % each}.png")
     return Path(folder)
+
+
+def marked_methods():
+    """Each built-in method that runs as a graph, with settings that reach its branches."""
+    photographs = {"network": "resnet18", "width": 2, "augment": True, "mean": [0.5]}
+    changes = {
+        "meta_continual": [{"schedule": "cosine", "distortion": 0.1, "clip": 1}],
+        "replay": [{}, photographs],
+        "few_shot": [{"schedule": "cosine"}],
+    }
+    studies = {"meta_continual": meta_continual, "replay": replay, "few_shot": few_shot}
+    return [
+        (study, name, each)
+        for study, plan in studies.items()
+        for name, spec in plan.METHODS.items()
+        if pkgutil.resolve_name(spec.entry) in graphs.REPLAYABLE
+        for each in changes[study]
+    ] + [("replay", "er+sim4c", {"future": "next"}), ("meta_continual", "octant", {"objective": "sim4c"})]
+
+
+def stepper(study, name, hardware, **changes):
+    """A small run's process, its network and its number of steps."""
+    torch.manual_seed(0)
+    if study == "few_shot":
+        method = few_shot_training(name, hardware=hardware, steps=7, **changes).method
+        return method, method.model, 7
+    if study == "replay":
+        kind = pkgutil.resolve_name(replay.METHODS[name].entry)
+        run = Stream(pictures(), kind, replay_settings(name, tasks=2, batch=12, epochs=2, **changes), 0, hardware)
+        return run, run.method.net, run.starts[-1]
+    settings, entry = meta_job(name, steps=7, **changes)
+    classes = torch.from_numpy(characters(settings["image_size"]).images).unflatten(0, (-1, 20))
+    method = pkgutil.resolve_name(entry)(SimpleNamespace(**settings), classes.to(hardware.device), hardware)
+    return method, method.trunk, 7
+
+
+def trained_weights(study, name, hardware, **changes):
+    process, net, steps = stepper(study, name, hardware, **changes)
+    advance(process, steps)
+    return flat(net.state_dict().values())

@@ -29,8 +29,14 @@ def sim4c_step(hardware: Hardware) -> tuple[float, float]:
     classes, settings = _classes(964, hardware), OnlineSettings()
     fast = OnlineMetaLearner(settings, classes, hardware)
     stock = plain.PlainLearner(settings, classes, Hardware(hardware.device))
-    stock.optimiser = torch.optim.AdamW(stock.parameters(), settings.lr, weight_decay=0)
-    return step_seconds(partial(fast.step, 0), partial(stock.step, 0))
+    optimiser = torch.optim.Adam(stock.parameters(), settings.lr)
+
+    def stock_step() -> None:
+        optimiser.zero_grad()
+        stock.loss().backward()
+        optimiser.step()
+
+    return step_seconds(partial(fast.step, 0), stock_step)
 
 
 def meta_test(hardware: Hardware) -> tuple[float, float]:

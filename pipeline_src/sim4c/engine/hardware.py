@@ -17,10 +17,11 @@ HEAP_BYTES = 3 * 2**29
 
 @dataclass(frozen=True)
 class Hardware:
-    """Where tensors live, and whether the large products are taken in bfloat16."""
+    """Where tensors live, whether the large products are taken in bfloat16, and whether steps are CUDA graphs."""
 
     device: torch.device = torch.device("cpu")  # noqa: RUF009 (immutable)
     bfloat16: bool = False
+    graphs: bool = False
 
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16) if self.bfloat16 else nullcontext()
@@ -33,12 +34,17 @@ def has_native_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
+def choose_hardware(device: str = "auto", precision: str = "auto", graphs: bool = True) -> Hardware:
     if device == "cuda" and not torch.cuda.is_available():
         raise UserError("device=cuda, but PyTorch sees no GPU here: use device=auto or device=cpu")
     chosen = torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
     bfloat16 = has_native_bfloat16(chosen) if precision == "auto" else precision == "bf16"
-    return Hardware(chosen, bfloat16)
+    return Hardware(chosen, bfloat16, graphs and chosen.type == "cuda")
+
+
+def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """From the host, without waiting for the GPU's queue as a plain copy would."""
+    return (values.pin_memory() if device.type == "cuda" else values).to(device, non_blocking=True)
 
 
 def tune_process() -> None:

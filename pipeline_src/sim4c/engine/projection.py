@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy.optimize import nnls
 from torch import Tensor
 
 
@@ -12,7 +11,17 @@ def projection_weights(gram: Tensor, margin: float = 0.0, ridge: float = 1e-3) -
     `gram` holds the products of all the g_i. If there is a conflict, the result is (1, v), where v
     minimises v'(GG' + ridge I)v / 2 + (G g_0)'v over v >= margin.
     """
-    products = gram.detach().cpu().double().numpy()
+    if len(gram) == 2:
+        # One constraint has a closed form, for which a GPU need not wait for the host.
+        product, square = gram.detach()[:, 1].double()
+        weight = (-product / (square + ridge)).clamp(min=margin) * (product < 0)
+        return torch.stack([torch.ones_like(weight), weight]).where(gram.isfinite().all(), torch.nan).to(gram.dtype)
+    return torch.from_numpy(_solve(gram.detach().cpu().double().numpy(), margin, ridge)).to(gram)
+
+
+def _solve(products: np.ndarray, margin: float, ridge: float) -> np.ndarray:
+    from scipy.optimize import nnls
+
     weights = np.eye(1, len(products))[0]
     if not np.isfinite(products).all():
         weights[:] = np.nan
@@ -23,4 +32,4 @@ def projection_weights(gram: Tensor, margin: float = 0.0, ridge: float = 1e-3) -
         factor = roots[:, None] * vectors.T
         target = -(vectors.T @ products[0, 1:]) / roots - margin * factor.sum(1)
         weights[1:] = margin + nnls(factor, target, maxiter=100 * len(products))[0]
-    return torch.from_numpy(weights).to(gram)
+    return weights

@@ -35,7 +35,7 @@ def run_job(spec_file: Path) -> None:
     with attempt(work):
         if (folder / RESULT).exists() or _restore_result(work, folder):
             return
-        hardware = choose_hardware(spec["device"], spec["precision"])
+        hardware = choose_hardware(spec["device"], spec["precision"], spec["cuda_graphs"])
         place = own_gpu(spec["jobs_per_gpu"], alone=spec["stage"] == "meta_cost")
         with place if hardware.device.type == "cuda" else nullcontext():
             _run(spec, work, folder, hardware)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from sim4c.data.augment import distort, symmetric_views
+from sim4c.engine.hardware import send
 from sim4c.plan.errors import UserError
 
 
@@ -62,6 +63,6 @@ class Pool:
         return self.starts[classes][..., None] + keys.topk(each).indices
 
     def episodes(self, rows: Tensor, shots: int, distortion: float = 0.0) -> Episodes:
-        pixels = distort(self.images[rows.flatten().to(self.images.device)], distortion)
+        pixels = distort(self.images[send(rows.flatten(), self.images.device)], distortion)
         images = (1 - pixels / 255).unflatten(0, rows.shape)
         return Episodes(images[:, :, :shots].flatten(1, 2), images[:, :, shots:].flatten(1, 2), rows.shape[1])

@@ -5,10 +5,11 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from sim4c.engine.adam import Adam
+from sim4c.engine.graphs import Replayer
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.loop import Process, scheduled_rate
 from sim4c.engine.seeds import generator
@@ -30,7 +31,8 @@ class Method(Process):
     def __init__(self, settings: FewShotSettings, pool: Pool, seed: int, hardware: Hardware) -> None:
         self.settings, self.pool, self.seed, self.hardware = settings, pool, seed, hardware
         self.model = self.build(tuple(pool.images.shape[1:])).to(hardware.device)
-        self.optimiser = torch.optim.Adam(self.model.parameters(), settings.lr, eps=self.adam_epsilon, fused=True)
+        self.optimiser = Adam(self.model.parameters(), settings.lr, self.adam_epsilon)
+        self.replayer = Replayer(self, hardware)
 
     @abstractmethod
     def build(self, shape: tuple[int, ...]) -> nn.Module:
@@ -70,7 +72,7 @@ class Method(Process):
         return scheduled_rate(settings.lr, settings.schedule, index, settings.steps)
 
     def step(self, index: int) -> dict[str, Tensor]:
-        self.optimiser.param_groups[0]["lr"] = self.rate(index)
+        self.optimiser.rate.fill_(self.rate(index))
         self.optimiser.zero_grad()
         values = self.backward(index)
         if self.largest_norm:

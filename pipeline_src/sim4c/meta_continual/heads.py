@@ -8,6 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from sim4c.engine.adam import Adam
+
 
 class Head(Protocol):
     def learn(self, inputs: Tensor, labels: Tensor) -> None:
@@ -31,9 +33,9 @@ class GradientHead:
             F.pad(torch.randn(outputs, inputs, generator=random) * (2 / inputs) ** 0.5, (0, 1)).to(like)
             for inputs, outputs in pairwise(sizes)
         ]
-        self.optimiser, self.rate = optimiser, rate
-        self.gradients, self.means, self.squares = ([torch.zeros_like(w) for w in self.weights] for _ in range(3))
-        self.steps = torch.zeros((), dtype=torch.float32, device=like.device)
+        self.rate, self.adam = rate, Adam(self.weights, rate) if optimiser == "adam" else None
+        for weight in self.weights if self.adam else ():
+            weight.grad = torch.empty_like(weight)
 
     def learn(self, inputs: Tensor, labels: Tensor) -> None:
         targets = F.one_hot(labels, len(self.weights[-1])).to(inputs.dtype)
@@ -47,24 +49,13 @@ class GradientHead:
             self._update(errors, activations)
 
     def _update(self, errors: list[Tensor], activations: list[Tensor]) -> None:
-        if self.optimiser == "sgd":
+        if self.adam is None:
             for weight, error, activation in zip(self.weights, errors, activations, strict=True):
                 weight.addmm_(error[:, None], activation[None], alpha=-self.rate)
             return
-        for gradient, error, activation in zip(self.gradients, errors, activations, strict=True):
-            torch.outer(error, activation, out=gradient)
-        self.steps += 1
-        # torch.optim.Adam(fused=True) calls this kernel too, after bookkeeping that would cost as much again.
-        torch._fused_adam_(
-            *(self.weights, self.gradients, self.means, self.squares, [], [self.steps] * len(self.weights)),
-            lr=self.rate,
-            beta1=0.9,
-            beta2=0.999,
-            weight_decay=0.0,
-            eps=1e-8,
-            amsgrad=False,
-            maximize=False,
-        )
+        for weight, error, activation in zip(self.weights, errors, activations, strict=True):
+            torch.outer(error, activation, out=weight.grad)
+        self.adam.step()
 
     def predict(self, inputs: Tensor) -> Tensor:
         for depth, weight in enumerate(self.weights):

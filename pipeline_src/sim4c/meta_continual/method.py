@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
+from sim4c.engine.adam import Adam
+from sim4c.engine.graphs import Replayer
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.loop import Process, scheduled_rate
 
@@ -40,9 +42,8 @@ class Method(Process):
         self.settings, self.classes, self.hardware = settings, Classes(classes), hardware
         self.trunk = self.build_trunk(settings, classes.shape[2], hardware).to(hardware.device)
         self.head = self.build_head().to(hardware.device)
-        self.optimiser = torch.optim.AdamW(
-            self.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True
-        )
+        self.optimiser = Adam(self.parameters(), settings.lr, decay=settings.weight_decay)
+        self.replayer = Replayer(self, hardware)
 
     @staticmethod
     @abstractmethod
@@ -60,11 +61,14 @@ class Method(Process):
 
     def step(self, index: int) -> dict[str, Tensor]:
         settings = self.settings
-        self.optimiser.param_groups[0]["lr"] = scheduled_rate(settings.lr, settings.schedule, index, settings.steps)
+        self.optimiser.rate.fill_(scheduled_rate(settings.lr, settings.schedule, index, settings.steps))
+        return {"loss": self.replayer(self.descend)[0]}
+
+    def descend(self) -> tuple[Tensor]:
         self.optimiser.zero_grad()
         loss = self.loss()
         loss.backward()
-        if settings.clip:
-            nn.utils.clip_grad_value_(self.parameters(), settings.clip)
+        if self.settings.clip:
+            nn.utils.clip_grad_value_(self.parameters(), self.settings.clip)
         self.optimiser.step()
-        return {"loss": loss.detach()}
+        return (loss.detach(),)

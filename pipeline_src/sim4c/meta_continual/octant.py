@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sim4c.data.augment import distort, symmetric_views
+from sim4c.engine.graphs import replayable
 from sim4c.engine.hardware import Hardware
 from sim4c.meta_continual.adapted_head import AdaptedHead, reset_rows
 from sim4c.meta_continual.method import Method
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from sim4c.plan.meta_continual import OctantSettings
 
 
+@replayable
 class Octant(Method):
     settings: OctantSettings
     trunk: EmbeddingTrunk

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from sim4c.data.augment import distort
+from sim4c.engine.graphs import replayable
 from sim4c.engine.hardware import Hardware
 from sim4c.meta_continual.adapted_head import AdaptedHead, reset_rows
 from sim4c.meta_continual.method import Method
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from sim4c.plan.meta_continual import OnlineSettings
 
 
+@replayable
 class OnlineMetaLearner(Method):
     settings: OnlineSettings
 

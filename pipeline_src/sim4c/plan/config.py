@@ -78,6 +78,7 @@ class Config(Model):
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
     jobs_per_gpu: Annotated[int, Field(ge=1, le=1024)] = 4
+    cuda_graphs: bool = True
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 60
     tracking: bool = True
     meta_continual: StudyConfig = StudyConfig()

@@ -209,7 +209,7 @@ def _jobs(request: Request, sources: Sources) -> list[Job]:
     training = {name: testing[name] for name in testing if name == "validation" or name not in MetaTesting.model_fields}
     if measure == "cost":
         # Here the machine is what is measured, so it belongs in the key.
-        training |= request.config.model_dump(include={"device", "threads"})
+        training |= request.config.model_dump(include={"device", "threads", "cuda_graphs"})
         return [request.job("meta_cost", "sim4c.meta_continual.cost:run", training, "cost", data=data)]
     if settings.classes > limit:
         raise UserError(f"classes: {dataset} has too few for {settings.classes}; the nearest is {limit}")

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -66,7 +67,11 @@ class Plan:
 
         A finished job then matches no rule, so that no file time or edited rule can make it run again.
         """
-        return "|".join(re.escape(job.id) for job in self.unfinished if job.stage == stage) or "(?!)"
+        jobs = [job for job in self.unfinished if job.stage == stage]
+        # Snakemake scans the pattern for every job, so it names a job by its key alone, unless another has that key.
+        uses = Counter(job.key for job in self.jobs.values())
+        keys = "|".join(job.key for job in jobs if uses[job.key] == 1) or "(?!)"
+        return "|".join([f"[^/]*-(?:{keys})", *(re.escape(job.id) for job in jobs if uses[job.key] > 1)])
 
     def needs(self, wildcards: Any) -> list[str]:
         return list(dict.fromkeys(str(job.result) for job in self.jobs[wildcards.id].needs()))
@@ -114,7 +119,7 @@ class Plan:
 
     def write_specs(self) -> None:
         """Write the files that the jobs and the report read."""
-        machine = self.config.model_dump(include={"device", "checkpoint_seconds", "jobs_per_gpu"})
+        machine = self.config.model_dump(include={"device", "checkpoint_seconds", "jobs_per_gpu", "cuda_graphs"})
         provenance = {"commit": _commit()} if self.unfinished else {}
         for job in self.unfinished:
             write_json(job.work / "job.json", job.spec() | machine | {"provenance": provenance})

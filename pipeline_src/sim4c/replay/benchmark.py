@@ -40,7 +40,7 @@ class Task:
 
 class Benchmark:
     def __init__(self, data: ImageSet, settings: ReplaySettings, seed: int, hardware: Hardware) -> None:
-        device = hardware.device
+        self.hardware, device = hardware, hardware.device
         self.settings, self.classes, self.shape = settings, len(data.classes), data.images.shape[1:]
         self.dtype = torch.bfloat16 if hardware.bfloat16 else torch.get_default_dtype()
         self.images, self.labels = torch.from_numpy(data.images).to(device), torch.from_numpy(data.labels).to(device)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from sim4c.engine.hardware import send
 from sim4c.engine.state import Stateful
 from sim4c.replay.benchmark import Batch
 
@@ -36,7 +37,7 @@ class Memory(Stateful):
 
     def write(self, rows_by_slot: dict[int, int], batch: Batch) -> None:
         if rows_by_slot:
-            slots, rows = torch.tensor([list(rows_by_slot), list(rows_by_slot.values())], device=self.images.device)
+            slots, rows = send(torch.tensor([list(rows_by_slot), list(rows_by_slot.values())]), self.images.device)
             for field, values in zip((self.images, self.labels, self.logits), batch, strict=True):
                 if len(values):
                     field[slots] = values.detach()[rows]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
+from sim4c.engine.graphs import Replayer, Results
 from sim4c.engine.state import Stateful
 from sim4c.nets.classifier import Classifier
 from sim4c.replay.benchmark import Batch, Benchmark, Task
@@ -34,6 +35,7 @@ class Method(Stateful, ABC):
     def __init__(self, settings: ReplaySettings, net: Classifier, benchmark: Benchmark) -> None:
         self.settings, self.net, self.benchmark, self.present = settings, net, benchmark, benchmark.present
         self.weights: list[Tensor] = list(net.parameters())
+        self.replayer = Replayer(self, benchmark.hardware)
 
     @abstractmethod
     def observe(self, step: Step) -> Tensor:
@@ -64,6 +66,16 @@ class Method(Stateful, ABC):
         """One step of plain SGD."""
         self.apply(self.gradient(loss))
         return loss.detach()
+
+    def replayed(self, work: Callable[[Step], Results], step: Step, case: Hashable = None) -> Results:
+        """`work(step)`, as a graph where there are any. It may ask of the task only whether it is the first."""
+        if not self.replayer.enabled:
+            return work(step)
+
+        def on_tensors(images: Tensor, labels: Tensor, *following: Tensor) -> Results:
+            return work(Step(step.task, Batch(images, labels), lambda: Batch(*following)))
+
+        return self.replayer(on_tensors, *step.batch[:2], *step.following()[:2], case=(step.task.number > 0, case))
 
     def passes(self, net: Forward, *batches: Batch) -> Sequence[Tensor]:
         """Each batch's logits from a pass of its own, or from one for all where that is the same thing."""

@@ -31,14 +31,18 @@ class Rehearsal(MemoryMethod):
         return [self.present(self.memory.sample(self.settings.replay_batch)) for _ in range(self.draws)]
 
     def observe(self, step: Step) -> Tensor:
+        loss, logits = self.replayed(self._learn, step, case=len(self.memory))
+        self.remember(step, logits)
+        return loss
+
+    def _learn(self, step: Step) -> tuple[Tensor, Tensor]:
         current = self.present(step.batch)
         if len(self.memory):
             loss, logits = self.objective(step, current, *self.recall())
         else:
             logits = self.net(current.images)
             loss = F.cross_entropy(logits, current.labels)
-        self.remember(step, logits)
-        return self.descend(loss)
+        return self.descend(loss), logits.detach()
 
     def remember(self, step: Step, logits: Tensor) -> None:
         self.memory.offer(step.batch._replace(logits=logits))

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from sim4c.data.imageset import PREPARED_FILE, ImageSet
 from sim4c.engine.context import Context, Outcome
-from sim4c.engine.hardware import Hardware
+from sim4c.engine.hardware import Hardware, send
 from sim4c.engine.loop import Diverged, Process, run_steps
 from sim4c.engine.seeds import generator
 from sim4c.nets.classifier import mlp, resnet18
@@ -48,7 +48,7 @@ class Stream(Process):
 
     def _order(self, task: int, epoch: int) -> tuple[Tensor, ...]:
         positions = torch.randperm(self.sizes[task], generator=generator(self.seed, "order", task, epoch))
-        return positions.to(self.benchmark.images.device).split(self.settings.batch)[: self.batches[task]]
+        return send(positions, self.benchmark.images.device).split(self.settings.batch)[: self.batches[task]]
 
     def step(self, index: int) -> dict[str, Tensor]:
         tasks, method = self.benchmark.tasks, self.method

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
+from sim4c.engine.graphs import replayable
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.projection import projection_weights
 from sim4c.few_shot.episodes import Episodes, Pool
@@ -35,13 +36,14 @@ class LossWeights(nn.Module):
         return total - self.first @ self.change if self.weighting == "positive" else total
 
 
+@replayable
 class EnMaml(Maml):
     settings: EnMamlSettings
 
     def __init__(self, settings: EnMamlSettings, pool: Pool, seed: int, hardware: Hardware) -> None:
         super().__init__(settings, pool, seed, hardware)
         self.loss_weights = LossWeights(settings.current_weight, settings.past_weight, settings.weighting)
-        self.optimiser.param_groups[0]["params"] += self.loss_weights.to(hardware.device).parameters()
+        self.optimiser.add(self.loss_weights.to(hardware.device).parameters())
         self.memory: list[tuple[Tensor, Tensor]] = []
         """Oldest first: each meta-batch's support and queries, or with `stored=gradients` its loss and gradient."""
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
+from sim4c.engine.graphs import replayable
 from sim4c.few_shot.adapting import AdaptingMethod
 from sim4c.few_shot.episodes import Episodes
 from sim4c.few_shot.evaluation import tasks_at_once
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from sim4c.plan.few_shot import MamlSettings
 
 
+@replayable
 class Maml(AdaptingMethod):
     settings: MamlSettings
 
@@ -37,8 +40,13 @@ class Maml(AdaptingMethod):
 
     def meta_gradient(self, episodes: Episodes, index: int) -> tuple[Tensor, Tensor]:
         """The mean query loss after adaptation, and its gradient as one vector."""
-        losses, gradients = [], []
-        for some in episodes.split(tasks_at_once(episodes.support[0], self.settings.width)):
+        work = partial(self._meta_gradient, episodes.ways, index)
+        loss, gradient = self.replayer(work, episodes.support, episodes.queries)
+        return loss, gradient
+
+    def _meta_gradient(self, ways: int, index: int, support: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
+        episodes, losses, gradients = Episodes(support, queries, ways), [], []
+        for some in episodes.split(tasks_at_once(support[0], self.settings.width)):
             loss = self.meta_loss(some, index) * (len(some) / len(episodes))
             gradient = torch.autograd.grad(loss, list(self.model.parameters()), materialize_grads=True)
             gradients.append(torch.cat([each.flatten() for each in gradient]))

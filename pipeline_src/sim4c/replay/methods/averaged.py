@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
+from sim4c.engine.graphs import replayable
 from sim4c.nets.classifier import Classifier
 from sim4c.replay.benchmark import Benchmark
 from sim4c.replay.method import Step
@@ -21,6 +22,7 @@ def _averaged_tensors(net: nn.Module) -> list[Tensor]:
     return [*net.parameters(), *(buffer for buffer in net.buffers() if buffer.is_floating_point())]
 
 
+@replayable
 class AveragedDarkReplay(DarkReplayPlus):
     settings: AveragedSettings
 

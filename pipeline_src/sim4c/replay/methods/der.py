@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import torch.nn.functional as F
 from torch import Tensor
 
+from sim4c.engine.graphs import replayable
 from sim4c.replay.benchmark import Batch
 from sim4c.replay.method import Forward
 from sim4c.replay.rehearsal import Rehearsal
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from sim4c.plan.replay import DerppSettings, DerSettings
 
 
+@replayable
 class DarkReplay(Rehearsal):
     settings: DerSettings
 
@@ -25,6 +27,7 @@ class DarkReplay(Rehearsal):
         ), logits
 
 
+@replayable
 class DarkReplayPlus(Rehearsal):
     """DER++ also replays the labels, on a second draw."""
 

@@ -3,11 +3,13 @@
 import torch.nn.functional as F
 from torch import Tensor
 
+from sim4c.engine.graphs import replayable
 from sim4c.replay.benchmark import Batch
 from sim4c.replay.method import Forward, join
 from sim4c.replay.rehearsal import Rehearsal
 
 
+@replayable
 class ExperienceReplay(Rehearsal):
     """One pass and one mean over new and past images. Two separate means would double the learning rate."""
 

@@ -4,11 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from sim4c.engine.graphs import replayable
 from sim4c.replay.benchmark import Batch
 from sim4c.replay.method import Forward, Step
 from sim4c.replay.rehearsal import Rehearsal
 
 
+@replayable
 class AsymmetricReplay(Rehearsal):
     def loss(self, net: Forward, current: Batch, *past: Batch) -> tuple[Tensor, Tensor]:
         logits, replayed = self.passes(net, current, *past)

@@ -4,16 +4,22 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from sim4c.engine.graphs import replayable
 from sim4c.replay.benchmark import Batch, Task
 from sim4c.replay.method import Method, Step
 
 
+@replayable
 class Sgd(Method):
     def observe(self, step: Step) -> Tensor:
+        return self.replayed(self._learn, step)[0]
+
+    def _learn(self, step: Step) -> tuple[Tensor]:
         current = self.present(step.batch)
-        return self.descend(F.cross_entropy(self.net(current.images), current.labels))
+        return (self.descend(F.cross_entropy(self.net(current.images), current.labels)),)
 
 
+@replayable
 class Joint(Sgd):
     """Waits for the last task, and then trains on the shuffled union of all."""
 

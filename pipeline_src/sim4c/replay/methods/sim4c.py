@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import torch.nn.functional as F
 from torch import Tensor
 
+from sim4c.engine.graphs import replayable
 from sim4c.plugin import look_ahead
 from sim4c.replay.benchmark import Batch
 from sim4c.replay.method import Step
@@ -42,13 +43,16 @@ class WithSiM4C(Rehearsal):
         return current, self.present(step.following() if self.settings.future == "next" else step.batch)
 
 
+@replayable
 class ErWithSiM4C(WithSiM4C, ExperienceReplay):
     pass
 
 
+@replayable
 class DerWithSiM4C(WithSiM4C, DarkReplay):  # type: ignore[misc]
     pass
 
 
+@replayable
 class DerppWithSiM4C(WithSiM4C, DarkReplayPlus):  # type: ignore[misc]
     pass

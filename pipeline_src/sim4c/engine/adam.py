@@ -1,0 +1,61 @@
+"""Adam, straight on PyTorch's fused kernel.
+
+`torch.optim` imports the compiler, which doubles a job's start-up, and its bookkeeping costs as much as a small step.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sim4c.engine.state import Stateful
+
+
+class Adam(Stateful):
+    """The update of `torch.optim.AdamW`, and its layout in a checkpoint."""
+
+    def __init__(self, weights: Iterable[Tensor], rate: float, epsilon: float = 1e-8, decay: float = 0.0) -> None:
+        self.epsilon, self.decay = epsilon, decay
+        self.weights: list[Tensor] = []
+        self.states: list[dict[str, Tensor]] = []
+        self.add(weights)
+        first = self.weights[0]
+        self.rate = first.new_full((), rate, dtype=torch.float64 if first.is_cpu else torch.float32)
+        """A tensor, so that a recorded step follows a schedule. Each device's kernel reads its own type."""
+
+    def add(self, weights: Iterable[Tensor]) -> None:
+        for weight in weights:
+            self.weights.append(weight)
+            moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+            self.states.append(moments | {"step": weight.new_zeros((), dtype=torch.float32)})
+
+    def zero_grad(self) -> None:
+        for weight in self.weights:
+            weight.grad = None
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """Weights without a gradient stay as they are."""
+        pairs = zip(self.weights, self.states, strict=True)
+        rows = [(weight, weight.grad, *state.values()) for weight, state in pairs if weight.grad is not None]
+        weights, gradients, means, squares, steps = zip(*rows, strict=True)
+        torch._foreach_add_(steps, 1)
+        torch._fused_adamw_(
+            *(weights, gradients, means, squares, (), steps),
+            lr=self.rate,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=self.decay,
+            eps=self.epsilon,
+            amsgrad=False,
+            maximize=False,
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"state": dict(enumerate(self.states))}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for number, saved in state["state"].items():
+            for name, value in saved.items():
+                self.states[number][name].copy_(value)
