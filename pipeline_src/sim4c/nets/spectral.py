@@ -15,7 +15,7 @@ from torch import Tensor
 @cache
 def _transforms(size: int, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
     """Matrices from pixels and from filter taps to the real products, and from those to the output's pixels."""
-    terms = []
+    terms: list[tuple[float, ...]] = []
     for frequency in product(range(size), repeat=2):
         conjugate = (-frequency[0] % size, -frequency[1] % size)
         if frequency == conjugate:

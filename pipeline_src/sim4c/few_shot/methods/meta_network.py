@@ -7,11 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.func import grad, vmap
+from torch.utils.checkpoint import checkpoint
 
 from sim4c.few_shot.episodes import Episodes
 from sim4c.few_shot.method import Method
 
 CONVOLUTIONS, UNITS, CHUNKS, LOG_RANGE = 5, 20, 5, 7
+VALUES_AT_ONCE, VALUES_IN_A_PIECE = 2**16, 2**14
 
 
 def _run(images: Tensor, *sets: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
@@ -33,6 +35,18 @@ def coded(gradient: Tensor) -> Tensor:
     """Two numbers of about unit size for each coordinate (Andrychowicz et al. 2016)."""
     size = (gradient.abs().log() / LOG_RANGE).clamp(min=-1)
     return torch.stack([size, (gradient * math.exp(LOG_RANGE)).clamp(-1, 1)], -1)
+
+
+def _by_coordinates(generator: nn.Module, gradients: Tensor) -> Tensor:
+    """Many go in pieces, which the backward pass computes again: their hidden units would take gigabytes."""
+
+    def generate(some: Tensor) -> Tensor:
+        return generator(coded(some))[..., 0]
+
+    if gradients.numel() <= VALUES_AT_ONCE:
+        return generate(gradients)
+    pieces = gradients.split(max(1, VALUES_IN_A_PIECE // len(gradients)), 1)
+    return torch.cat([checkpoint(generate, piece, use_reentrant=False) for piece in pieces], -1)
 
 
 class LstmGenerator(nn.Module):
@@ -74,7 +88,7 @@ class MetaNetwork(Method):
         """Gradients have a leading axis, which an LSTM uses up and an MLP keeps."""
         fast = []
         for generator, group in zip(generators, (gradients[:CONVOLUTIONS], gradients[CONVOLUTIONS:]), strict=True):
-            joined = generator(coded(torch.cat([each.flatten(1) for each in group], 1)))[..., 0]
+            joined = _by_coordinates(generator, torch.cat([each.flatten(1) for each in group], 1))
             parts = joined.split([each[0].numel() for each in group], -1)
             # Not in the paper. A layer whose fast weights all came out negative would stay silent after its ReLU.
             parts = [part - part.mean(-1, keepdim=True) for part in parts]
