@@ -1,5 +1,7 @@
 """The replay study's networks. They compute in their input's precision, and keep their weights exact."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 
 import torch
@@ -14,12 +16,34 @@ class Linear(nn.Linear):
         return F.linear(inputs, self.weight.to(inputs.dtype), self.bias.to(inputs.dtype))
 
 
+class BatchNorm2d(nn.BatchNorm2d):
+    """Normalises each of the batch's `parts` by itself, as if each had a pass of its own."""
+
+    parts: Sequence[int] = ()
+
+    def forward(self, maps: Tensor) -> Tensor:
+        normalise = super().forward
+        return torch.cat([normalise(part) for part in maps.split(list(self.parts))]) if self.parts else normalise(maps)
+
+
 class Classifier(nn.Module):
     def __init__(self, body: nn.Module, head: Linear) -> None:
         super().__init__()
         self.body, self.head = body, head
-        self.mixes_images = any(isinstance(part, nn.BatchNorm2d) for part in body.modules())
+        self.norms = [part for part in body.modules() if isinstance(part, BatchNorm2d)]
+        self.mixes_images = bool(self.norms)
         """Whether an image's output depends on the rest of its batch during training."""
+
+    @contextmanager
+    def apart(self, sizes: Sequence[int]) -> Iterator[None]:
+        """In this block, a batch counts as several of these sizes, which share all but batch norm's statistics."""
+        for norm in self.norms:
+            norm.parts = sizes
+        try:
+            yield
+        finally:
+            for norm in self.norms:
+                norm.parts = ()
 
     def features(self, inputs: Tensor) -> Tensor:
         return self.body(inputs)
@@ -37,7 +61,7 @@ def mlp(pixels: int, width: int, classes: int) -> Classifier:
 
 
 def _normalised(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.Module]:
-    return [Conv2d(inputs, outputs, kernel, stride), nn.BatchNorm2d(outputs)]
+    return [Conv2d(inputs, outputs, kernel, stride), BatchNorm2d(outputs)]
 
 
 class Residual(nn.Module):

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from sim4c.nets.spectral import spectral_conv2d
+
 INPUT, WEIGHT, OUTPUT = range(3)
 
 
@@ -53,4 +55,13 @@ class Conv2d(nn.Conv2d):
         super().__init__(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
 
     def forward(self, maps: Tensor) -> Tensor:
+        # Evaluation keeps the direct form, whose rounding error is half as large.
+        if self.training and (self.kernel_size[0], self.stride[0]) == (3, 1) and _suits_spectral(maps):
+            return spectral_conv2d(maps, self.weight.to(maps.dtype), padding=1)
         return convolve(maps, self.weight, self.stride[0])
+
+
+def _suits_spectral(maps: Tensor) -> bool:
+    """The filters' transform has to serve many images, and that of the maps many channels."""
+    count, channels, height, width = maps.shape
+    return maps.is_cpu and count >= 96 and channels >= 128 and height == width and 4 * height**2 <= channels

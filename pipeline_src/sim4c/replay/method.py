@@ -78,10 +78,10 @@ class Method(Stateful, ABC):
         return self.replayer(on_tensors, *step.batch[:2], *step.following()[:2], case=(step.task.number > 0, case))
 
     def passes(self, net: Forward, *batches: Batch) -> Sequence[Tensor]:
-        """Each batch's logits from a pass of its own, or from one for all where that is the same thing."""
-        if self.net.mixes_images:
-            return [net(batch.images) for batch in batches]
-        return net(torch.cat([batch.images for batch in batches])).split([len(batch.labels) for batch in batches])
+        """Each batch's logits, as from a pass of its own."""
+        sizes = [len(batch.labels) for batch in batches]
+        with self.net.apart(sizes):
+            return net(torch.cat([batch.images for batch in batches])).split(sizes)
 
 
 class MemoryMethod(Method):
