@@ -5,7 +5,16 @@ import pkgutil
 import pytest
 import torch
 
-from helpers import advance, characters, few_shot_training, pictures, replay_settings
+from helpers import (
+    advance,
+    characters,
+    few_shot_training,
+    marked_methods,
+    pictures,
+    replay_settings,
+    stepper,
+    trained_weights,
+)
 from sim4c.engine.hardware import Hardware
 from sim4c.meta_continual.heads import GradientHead, StreamingLda
 from sim4c.meta_continual.stream import extract_features, learn_stream
@@ -45,3 +54,23 @@ def test_replay(name, network):
 @pytest.mark.parametrize("name", few_shot.METHODS)
 def test_few_shot(name):
     assert advance(few_shot_training(name, hardware=GPU, width=16), 3).test()[0]["value"] > 0
+
+
+@pytest.mark.parametrize(("study", "name", "changes"), marked_methods())
+def test_graphs_give_the_same_weights(study, name, changes, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
+    eager, replayed = (trained_weights(study, name, Hardware(GPU.device, graphs=on), **changes) for on in (False, True))
+    torch.testing.assert_close(eager, replayed, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("study", "name", "changes"), marked_methods())
+def test_a_step_never_waits_for_the_gpu(study, name, changes):
+    process, _, steps = stepper(study, name, GPU, **changes)
+    # A replay run evaluates at its end.
+    advance(process, steps - 3)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        losses = [process.step(index)["loss"] for index in (steps - 3, steps - 2)]
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert torch.stack(losses).isfinite().all()

@@ -8,6 +8,7 @@ import torch
 
 from helpers import CPU, BreakingMonitor, Interrupted
 from sim4c.engine import monitor as monitors
+from sim4c.engine.adam import Adam
 from sim4c.engine.hardware import choose_hardware
 from sim4c.engine.loop import Diverged, Process, run_steps
 from sim4c.engine.monitor import FileMonitor
@@ -103,3 +104,16 @@ def test_hardware_follows_the_settings(monkeypatch):
         assert [choose_hardware("auto", each).bfloat16 for each in ("auto", "fp32", "bf16")] == [native, False, True]
     with pytest.raises(UserError, match="sees no GPU"):
         choose_hardware("cuda")
+
+
+def test_adam_equals_torch_optim_with_a_schedule_and_a_weight_that_rests():
+    ours, theirs = ([torch.nn.Parameter(torch.ones(3).double()) for _ in range(2)] for _ in range(2))
+    adam, stock = Adam(ours, 1, epsilon=1e-3, decay=0.1), torch.optim.AdamW(theirs, eps=1e-3, weight_decay=0.1)
+    for step in range(1, 6):
+        stock.param_groups[0]["lr"] = adam.rate.fill_(0.1 / step).item()
+        target = torch.randn(3)
+        for optimiser, weights in ((adam, ours), (stock, theirs)):
+            optimiser.zero_grad()
+            sum((weight - target).square().sum() for weight in weights[: 1 + step % 2]).backward()
+            optimiser.step()
+    torch.testing.assert_close(ours, theirs)

@@ -194,3 +194,14 @@ def test_every_parameter_trains_and_evaluation_changes_nothing(name):
     assert torch.equal(first[:3], second)
     assert torch.equal(flat(method.model.state_dict().values()), state)
     assert torch.equal(torch.get_rng_state(), random)
+
+
+def test_meta_network_generates_the_same_gradient_in_pieces(monkeypatch):
+    gradients = []
+    for limit in (10**9, 500):
+        for name in ("VALUES_AT_ONCE", "VALUES_IN_A_PIECE"):
+            monkeypatch.setattr(f"sim4c.few_shot.methods.meta_network.{name}", limit)
+        method = few_shot_training("meta-network").method
+        method.backward(0)
+        gradients.append(flat(weight.grad for weight in method.model.parameters() if weight.grad is not None))
+    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)

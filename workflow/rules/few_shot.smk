@@ -10,4 +10,4 @@ rule learn_few_shot:
         id=plan.todo("few_shot"),
     threads: plan.config.threads
     shell:
-        RUN_JOB
+        TIDY_HEAP + RUN_JOB
