@@ -14,7 +14,7 @@ live_tracking = LiveTracking(plan)
 PYTHON = sys.executable
 RUN_JOB = "{PYTHON:q} -m sim4c.engine.run work/jobs/{wildcards.id}/job.json 2>&1 | tee -a {log}"
 # glibc's caches of small blocks keep freed tensors from merging, which can double a job's memory when sizes vary.
-TIDY_HEAP = "GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0:${{GLIBC_TUNABLES:-}} "
+TIDY_HEAP = "GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0${{GLIBC_TUNABLES:+:$GLIBC_TUNABLES}} "
 
 
 rule all:

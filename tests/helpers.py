@@ -193,4 +193,4 @@ def stepper(study, name, hardware, **changes):
 def trained_weights(study, name, hardware, **changes):
     process, net, steps = stepper(study, name, hardware, **changes)
     advance(process, steps)
-    return flat(net.state_dict().values())
+    return flat(net.parameters())

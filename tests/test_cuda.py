@@ -1,6 +1,7 @@
 """Every method on a GPU. Skipped where there is none."""
 
 import pkgutil
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -9,12 +10,14 @@ from helpers import (
     advance,
     characters,
     few_shot_training,
+    flat,
     marked_methods,
     pictures,
     replay_settings,
     stepper,
     trained_weights,
 )
+from sim4c.engine import graphs
 from sim4c.engine.hardware import Hardware
 from sim4c.meta_continual.heads import GradientHead, StreamingLda
 from sim4c.meta_continual.stream import extract_features, learn_stream
@@ -57,10 +60,17 @@ def test_few_shot(name):
 
 
 @pytest.mark.parametrize(("study", "name", "changes"), marked_methods())
-def test_graphs_give_the_same_weights(study, name, changes, monkeypatch):
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_graphs_give_the_same_weights(study, name, changes, bfloat16, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
     monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
-    eager, replayed = (trained_weights(study, name, Hardware(GPU.device, graphs=on), **changes) for on in (False, True))
-    torch.testing.assert_close(eager, replayed, atol=1e-3, rtol=1e-3)
+    monkeypatch.setattr(graphs, "record", record := Mock(wraps=graphs.record))
+    start = flat(stepper(study, name, GPU, **changes)[1].parameters())
+    eager, replayed = (
+        trained_weights(study, name, Hardware(GPU.device, bfloat16, on), **changes) for on in (False, True)
+    )
+    assert record.called
+    assert (eager - replayed).norm() < 0.01 * (eager - start).norm()
 
 
 @pytest.mark.parametrize(("study", "name", "changes"), marked_methods())

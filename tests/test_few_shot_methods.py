@@ -205,3 +205,12 @@ def test_meta_network_generates_the_same_gradient_in_pieces(monkeypatch):
         method.backward(0)
         gradients.append(flat(weight.grad for weight in method.model.parameters() if weight.grad is not None))
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
+def test_a_method_may_bring_its_own_optimiser():
+    method = few_shot_training("protonet", lr=0.5, schedule="constant").method
+    method.optimiser = torch.optim.SGD(method.model.parameters())
+    before = flat(method.model.parameters())
+    method.step(0)
+    gradient = flat(weight.grad for weight in method.model.parameters())
+    torch.testing.assert_close(flat(method.model.parameters()), before - 0.5 * gradient)

@@ -242,3 +242,13 @@ def test_herding_is_the_greedy_choice():
 def test_batch_norm_counts_the_published_passes_and_no_look_ahead_or_evaluation(name, passes):
     process = advance(stream(name, **RESNET), 5)
     assert process.method.net.body[1].num_batches_tracked == 1 + 4 * passes
+
+
+@pytest.mark.parametrize("stock", [False, True])
+def test_shared_passes_keep_batches_apart_in_a_copy_and_in_stock_batch_norm(stock):
+    method, step = in_third_task("derpp", **RESNET)
+    if stock:
+        body = torch.nn.Sequential(torch.nn.BatchNorm2d(3), method.net.body)
+        method.net = type(method.net)(body, method.net.head)
+    teacher, batches = copy.deepcopy(method.net), [method.present(each) for each in (step.batch, step.following())]
+    torch.testing.assert_close(list(method.passes(teacher, *batches)), [teacher(batch.images) for batch in batches])

@@ -49,9 +49,11 @@ derpp_sim4c_pmnist = partial(_whole_run, "derpp+sim4c")
 
 def resnet_step(hardware: Hardware) -> tuple[float, float]:
     """One DER++ step of ResNet18 on three batches of 32 images of 32 x 32, with augmentation."""
+    # The first step fills this buffer, so that all later ones are alike.
     data = _images(10_000, 100, (3, 32, 32))
     fast, plain = (
-        _stream(data, "s-cifar10", "derpp", each, evaluate="last") for each in (hardware, Hardware(hardware.device))
+        _stream(data, "s-cifar10", "derpp", each, evaluate="last", buffer=32)
+        for each in (hardware, Hardware(hardware.device))
     )
     plain.method, steps = PlainDarkReplay(plain.method), (count(), count())
-    return step_seconds(lambda: fast.step(next(steps[0])), lambda: plain.step(next(steps[1])), rounds=3, steps=2)
+    return step_seconds(lambda: fast.step(next(steps[0])), lambda: plain.step(next(steps[1])), rounds=2, steps=3)

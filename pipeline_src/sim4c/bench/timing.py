@@ -6,6 +6,8 @@ from statistics import median
 
 import torch
 
+from sim4c.engine.graphs import WARM_UP_CALLS
+
 Work = Callable[[], object]
 
 
@@ -20,7 +22,10 @@ def seconds(work: Work) -> float:
 def step_seconds(fast: Work, plain: Work, rounds: int = 5, steps: int = 4) -> tuple[float, float]:
     """Median seconds for one step of each. They take turns, so that a machine's drift falls on both."""
     times: tuple[list[float], list[float]] = [], []
-    for _ in range(rounds + 1):
+    for _ in range(WARM_UP_CALLS + 2):
+        fast()
+    plain()
+    for _ in range(rounds):
         for work, taken in zip((fast, plain), times, strict=True):
             taken += [seconds(work) for _ in range(steps)]
-    return median(times[0][steps:]), median(times[1][steps:])
+    return median(times[0]), median(times[1])

@@ -59,3 +59,11 @@ class Adam(Stateful):
         for number, saved in state["state"].items():
             for name, value in saved.items():
                 self.states[number][name].copy_(value)
+
+
+def set_rate(optimiser: Adam | torch.optim.Optimizer, rate: float) -> None:
+    """A user's own method may bring one of PyTorch's optimisers."""
+    if isinstance(optimiser, Adam):
+        optimiser.rate.fill_(rate)
+    else:
+        optimiser.param_groups[0]["lr"] = rate

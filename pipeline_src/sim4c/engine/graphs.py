@@ -1,5 +1,6 @@
 """Replaying a step as one CUDA graph. These steps are small, so a GPU otherwise waits for their launches."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable, Hashable
 from functools import cache
@@ -72,6 +73,8 @@ def on_side_stream(work: Callable[[], Results]) -> Results:
 
 def record(work: Callable[[], Results]) -> tuple[Callable[[], None], Results]:
     """Runs no kernel: the results have their values after each call of the returned function."""
+    # An earlier run's graph that is collected during a recording would spoil it.
+    gc.collect()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=_side_stream()):
         results = work()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sim4c.engine.adam import Adam
+from sim4c.engine.adam import Adam, set_rate
 from sim4c.engine.graphs import Replayer
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.loop import Process, scheduled_rate
@@ -72,7 +72,7 @@ class Method(Process):
         return scheduled_rate(settings.lr, settings.schedule, index, settings.steps)
 
     def step(self, index: int) -> dict[str, Tensor]:
-        self.optimiser.rate.fill_(self.rate(index))
+        set_rate(self.optimiser, self.rate(index))
         self.optimiser.zero_grad()
         values = self.backward(index)
         if self.largest_norm:

@@ -8,6 +8,7 @@ import torch
 from torch.profiler import ProfilerActivity, profile
 
 from sim4c.engine.context import Context, Outcome
+from sim4c.engine.graphs import WARM_UP_CALLS
 from sim4c.meta_continual.classes import load_pools
 
 WARM_UP_STEPS = 2
@@ -16,17 +17,21 @@ WARM_UP_STEPS = 2
 def run(context: Context) -> Outcome:
     settings, device = context.settings, context.hardware.device
     classes = load_pools(context.inputs["data"], settings.validation, device).train
+    if device.type == "cuda":
+        # cuDNN tries its kernels in a process's first step, with workspaces that are not the method's.
+        context.method(settings, classes, context.hardware).step(0)
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler:
         method = context.method(settings, classes, context.hardware)
         for index in range(WARM_UP_STEPS):
             method.step(index)
     seconds = []
-    for index in range(settings.steps):
+    unrecorded = WARM_UP_CALLS if context.hardware.graphs else 0
+    for index in range(unrecorded + settings.steps):
         start = time.perf_counter()
-        method.step(index)["loss"].item()
+        method.step(index % settings.steps)["loss"].item()
         seconds.append(time.perf_counter() - start)
     values = {
-        "step_ms": 1000 * median(seconds),
+        "step_ms": 1000 * median(seconds[unrecorded:]),
         "peak_memory_mb": _peak_bytes(profiler, device) / 1e6,
         "parameters": sum(parameter.numel() for parameter in method.parameters()),
     }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
-from sim4c.engine.adam import Adam
+from sim4c.engine.adam import Adam, set_rate
 from sim4c.engine.graphs import Replayer
 from sim4c.engine.hardware import Hardware
 from sim4c.engine.loop import Process, scheduled_rate
@@ -61,7 +61,7 @@ class Method(Process):
 
     def step(self, index: int) -> dict[str, Tensor]:
         settings = self.settings
-        self.optimiser.rate.fill_(scheduled_rate(settings.lr, settings.schedule, index, settings.steps))
+        set_rate(self.optimiser, scheduled_rate(settings.lr, settings.schedule, index, settings.steps))
         return {"loss": self.replayer(self.descend)[0]}
 
     def descend(self) -> tuple[Tensor]:

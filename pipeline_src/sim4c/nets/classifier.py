@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -17,33 +18,32 @@ class Linear(nn.Linear):
 
 
 class BatchNorm2d(nn.BatchNorm2d):
-    """Normalises each of the batch's `parts` by itself, as if each had a pass of its own."""
+    parts: ClassVar[tuple[int, ...]] = ()
 
-    parts: Sequence[int] = ()
+    @classmethod
+    @contextmanager
+    def apart(cls, sizes: Sequence[int]) -> Iterator[None]:
+        """In this block, a batch is several of these sizes, each normalised as if it had a pass of its own."""
+        cls.parts = tuple(sizes)
+        try:
+            yield
+        finally:
+            cls.parts = ()
 
     def forward(self, maps: Tensor) -> Tensor:
         normalise = super().forward
-        return torch.cat([normalise(part) for part in maps.split(list(self.parts))]) if self.parts else normalise(maps)
+        return torch.cat([normalise(part) for part in maps.split(self.parts)]) if self.parts else normalise(maps)
 
 
 class Classifier(nn.Module):
     def __init__(self, body: nn.Module, head: Linear) -> None:
         super().__init__()
         self.body, self.head = body, head
-        self.norms = [part for part in body.modules() if isinstance(part, BatchNorm2d)]
-        self.mixes_images = bool(self.norms)
+        norms = [part for part in body.modules() if isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d)]
+        self.shares_passes = all(isinstance(norm, BatchNorm2d) for norm in norms)
+        """Whether `BatchNorm2d.apart` keeps batches apart in it, which it cannot with stock batch norm."""
+        self.mixes_images = bool(norms)
         """Whether an image's output depends on the rest of its batch during training."""
-
-    @contextmanager
-    def apart(self, sizes: Sequence[int]) -> Iterator[None]:
-        """In this block, a batch counts as several of these sizes, which share all but batch norm's statistics."""
-        for norm in self.norms:
-            norm.parts = sizes
-        try:
-            yield
-        finally:
-            for norm in self.norms:
-                norm.parts = ()
 
     def features(self, inputs: Tensor) -> Tensor:
         return self.body(inputs)

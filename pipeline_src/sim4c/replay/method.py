@@ -12,7 +12,7 @@ from torch import Tensor
 
 from sim4c.engine.graphs import Replayer, Results
 from sim4c.engine.state import Stateful
-from sim4c.nets.classifier import Classifier
+from sim4c.nets.classifier import BatchNorm2d, Classifier
 from sim4c.replay.benchmark import Batch, Benchmark, Task
 from sim4c.replay.memory import Memory
 
@@ -79,8 +79,10 @@ class Method(Stateful, ABC):
 
     def passes(self, net: Forward, *batches: Batch) -> Sequence[Tensor]:
         """Each batch's logits, as from a pass of its own."""
+        if not self.net.shares_passes:
+            return [net(batch.images) for batch in batches]
         sizes = [len(batch.labels) for batch in batches]
-        with self.net.apart(sizes):
+        with BatchNorm2d.apart(sizes):
             return net(torch.cat([batch.images for batch in batches])).split(sizes)
 
 
