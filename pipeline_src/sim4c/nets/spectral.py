@@ -36,6 +36,11 @@ def _transforms(size: int, padding: int, dtype: torch.dtype) -> tuple[Tensor, Te
     return from_maps.to(dtype), from_filters.to(dtype), to_maps.to(dtype)
 
 
+def has_fast_products(maps: Tensor) -> bool:
+    """In fp32, MKL's products lose more to oneDNN's convolution than the basis saves. cuDNN picks its own algorithm."""
+    return maps.is_cpu and maps.dtype != torch.float32
+
+
 def spectral_conv2d(maps: Tensor, filters: Tensor, padding: int = 0) -> Tensor:
     """`F.conv2d` of square maps on a CPU, with a padding of 0 or 1. Takes and gives channels-last."""
     count, inputs, size, _ = maps.shape
