@@ -6,7 +6,7 @@ import torch.nn.functional as F
 
 from sim4c.meta_continual import plain
 from sim4c.nets import convolution, instance_trunk
-from sim4c.nets.spectral import spectral_conv2d
+from sim4c.nets.spectral import direct_convolutions, spectral_conv2d
 
 
 @pytest.mark.parametrize("size", [3, 4, 5, 8, 13])
@@ -37,6 +37,10 @@ def test_a_wide_trunk_uses_it_and_equals_the_plain_form(monkeypatch):
     trunk, images = instance_trunk.InstanceTrunk(96).double(), torch.randint(256, (40, 1, 28, 28))
     trunk.second.scale.data[::2] *= -1
     torch.testing.assert_close(trunk(images), plain.instance_trunk(dict(trunk.named_parameters()), "", images))
+    assert spy.call_count == 2
+    with direct_convolutions():
+        trunk(images)
+    trunk.float()(images)
     assert spy.call_count == 2
 
 

@@ -10,10 +10,12 @@ from torch.profiler import ProfilerActivity, profile
 from sim4c.engine.context import Context, Outcome
 from sim4c.engine.graphs import WARM_UP_CALLS
 from sim4c.meta_continual.classes import load_pools
+from sim4c.nets.spectral import direct_convolutions
 
 WARM_UP_STEPS = 2
 
 
+@direct_convolutions()
 def run(context: Context) -> Outcome:
     settings, device = context.settings, context.hardware.device
     classes = load_pools(context.inputs["data"], settings.validation, device).train

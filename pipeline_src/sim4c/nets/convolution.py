@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sim4c.nets.spectral import has_fast_products, spectral_conv2d
+from sim4c.nets.spectral import spectral_conv2d, spectral_pays
 
 INPUT, WEIGHT, OUTPUT = range(3)
 
@@ -64,4 +64,4 @@ class Conv2d(nn.Conv2d):
 def _suits_spectral(maps: Tensor) -> bool:
     """The filters' transform has to serve many images, and that of the maps many channels."""
     count, channels, height, width = maps.shape
-    return has_fast_products(maps) and count >= 96 and channels >= max(128, 4 * height**2) and height == width
+    return spectral_pays(maps) and count >= 96 and channels >= max(128, 4 * height**2) and height == width

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sim4c.nets.pooling import max_pool
-from sim4c.nets.spectral import has_fast_products, spectral_conv2d
+from sim4c.nets.spectral import spectral_conv2d, spectral_pays
 
 EPSILON = 1e-5
 # The authors divide by 256 once too often. The first norm undoes that, except that EPSILON then matters.
@@ -50,7 +50,7 @@ class Block(nn.Module):
         The maximum commutes only with a positive factor, so the scale's sign goes into the filters.
         """
         sign = torch.ones_like(self.scale).copysign(self.scale.detach())
-        large = has_fast_products(maps) and len(maps) >= SPECTRAL_IMAGES and len(sign) >= SPECTRAL_WIDTH
+        large = spectral_pays(maps) and len(maps) >= SPECTRAL_IMAGES and len(sign) >= SPECTRAL_WIDTH
         maps = (spectral_conv2d if large else F.conv2d)(maps, (self.filters * sign.view(-1, 1, 1, 1)).to(maps.dtype))
         mean, variance = Moments.apply(maps)
         factor = (self.scale * sign).view(-1, 1, 1) * (variance + EPSILON).rsqrt()

@@ -5,11 +5,16 @@ transforms are orthogonal, so they do not amplify bfloat16's rounding.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import product
 
 import torch
 from torch import Tensor
+
+_ALLOWED = ContextVar("spectral", default=True)
 
 
 @cache
@@ -36,9 +41,19 @@ def _transforms(size: int, padding: int, dtype: torch.dtype) -> tuple[Tensor, Te
     return from_maps.to(dtype), from_filters.to(dtype), to_maps.to(dtype)
 
 
-def has_fast_products(maps: Tensor) -> bool:
+@contextmanager
+def direct_convolutions() -> Iterator[None]:
+    """For comparing methods' costs. This basis trades memory for time, and only some networks can use it."""
+    token = _ALLOWED.set(False)
+    try:
+        yield
+    finally:
+        _ALLOWED.reset(token)
+
+
+def spectral_pays(maps: Tensor) -> bool:
     """In fp32, MKL's products lose more to oneDNN's convolution than the basis saves. cuDNN picks its own algorithm."""
-    return maps.is_cpu and maps.dtype != torch.float32
+    return _ALLOWED.get() and maps.is_cpu and maps.dtype != torch.float32
 
 
 def spectral_conv2d(maps: Tensor, filters: Tensor, padding: int = 0) -> Tensor:

@@ -53,7 +53,13 @@ def cost(part: Part, rows: pd.DataFrame) -> None:
         claimed, ratio = context_figure(method, "time_over_sim4c"), table["step_ms"][method] / table["step_ms"]["sim4c"]
         verdict = ("holds" if ratio >= ROUGHLY * claimed else "does not hold") + suffix
         claim = f"A SiM4C step is about {claimed:g} times as fast as {title(method)}'s"
-        part.claim(claim, f"{claimed:g}× (GPU)", f"{ratio:.1f}×", f"{size}; all on our fast path", verdict)
+        part.claim(
+            claim,
+            f"{claimed:g}× (GPU)",
+            f"{ratio:.1f}×",
+            f"{size}; our code for all",
+            verdict,
+        )
     if others:
         memory = table["peak_memory_mb"]
         least = memory[others].idxmin()
