@@ -17,18 +17,11 @@ class Adam(Stateful):
 
     def __init__(self, weights: Iterable[Tensor], rate: float, epsilon: float = 1e-8, decay: float = 0.0) -> None:
         self.epsilon, self.decay = epsilon, decay
-        self.weights: list[Tensor] = []
-        self.states: list[dict[str, Tensor]] = []
-        self.add(weights)
+        self.weights = list(weights)
+        self.states: dict[int, dict[str, Tensor]] = {}
         first = self.weights[0]
         self.rate = first.new_full((), rate, dtype=torch.float64 if first.is_cpu else torch.float32)
         """A tensor, so that a recorded step follows a schedule. Each device's kernel reads its own type."""
-
-    def add(self, weights: Iterable[Tensor]) -> None:
-        for weight in weights:
-            self.weights.append(weight)
-            moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
-            self.states.append(moments | {"step": weight.new_zeros((), dtype=torch.float32)})
 
     def zero_grad(self) -> None:
         for weight in self.weights:
@@ -37,8 +30,7 @@ class Adam(Stateful):
     @torch.no_grad()
     def step(self) -> None:
         """Weights without a gradient stay as they are."""
-        pairs = zip(self.weights, self.states, strict=True)
-        rows = [(weight, weight.grad, *state.values()) for weight, state in pairs if weight.grad is not None]
+        rows = [(each, each.grad, *self._state(n)) for n, each in enumerate(self.weights) if each.grad is not None]
         weights, gradients, means, squares, steps = zip(*rows, strict=True)
         torch._foreach_add_(steps, 1)
         torch._fused_adamw_(
@@ -52,13 +44,19 @@ class Adam(Stateful):
             maximize=False,
         )
 
+    def _state(self, number: int) -> tuple[Tensor, Tensor, Tensor]:
+        if number not in self.states:
+            weight = self.weights[number]
+            moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+            self.states[number] = moments | {"step": weight.new_zeros((), dtype=torch.float32)}
+        state = self.states[number]
+        return state["exp_avg"], state["exp_avg_sq"], state["step"]
+
     def state_dict(self) -> dict[str, Any]:
-        return {"state": dict(enumerate(self.states))}
+        return {"state": self.states}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for number, saved in state["state"].items():
-            for name, value in saved.items():
-                self.states[number][name].copy_(value)
+        self.states = state["state"]
 
 
 def set_rate(optimiser: Adam | torch.optim.Optimizer, rate: float) -> None:

@@ -43,7 +43,7 @@ class EnMaml(Maml):
     def __init__(self, settings: EnMamlSettings, pool: Pool, seed: int, hardware: Hardware) -> None:
         super().__init__(settings, pool, seed, hardware)
         self.loss_weights = LossWeights(settings.current_weight, settings.past_weight, settings.weighting)
-        self.optimiser.add(self.loss_weights.to(hardware.device).parameters())
+        self.optimiser.weights += self.loss_weights.to(hardware.device).parameters()
         self.memory: list[tuple[Tensor, Tensor]] = []
         """Oldest first: each meta-batch's support and queries, or with `stored=gradients` its loss and gradient."""
 
